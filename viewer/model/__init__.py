@@ -1,0 +1,1 @@
+"""What a run is. Plain data: no files, no Qt."""

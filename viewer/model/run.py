@@ -1,0 +1,49 @@
+"""A training run, however many files it was read from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from viewer.model.machine import Machine
+from viewer.model.roles import metric_key
+from viewer.model.series import Series
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A snapshot. Newer data arrives as a new Run with the same `id`."""
+
+    id: str
+    name: str
+    path: str
+    formats: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    # What was left out, in words: files that are no logs, records that are no numbers.
+    skipped: tuple[str, ...] = ()
+    # Flat, with nested keys joined by a dot.
+    config: dict[str, Any] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
+    machine: Machine | None = None
+    # "finished", "failed" or "killed" where the files prove it.
+    state: str | None = None
+    exit_code: int | None = None
+    planned_steps: float | None = None
+    # What the steps count: "step", or "epoch" or "row" for a file that has no step.
+    step_unit: str = "step"
+    series: dict[str, Series] = field(default_factory=dict)
+    # Columns that say where a row is, such as "epoch", rather than what was measured.
+    axes: dict[str, Series] = field(default_factory=dict)
+    # Hardware readings. Their steps are their times.
+    system: dict[str, Series] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r}: {len(self.series)} series from {self.path!r}>"
+
+    @property
+    def last_step(self) -> float | None:
+        return max((float(s.steps[-1]) for s in self.series.values() if len(s)), default=None)
+
+    @property
+    def main_loss(self) -> Series | None:
+        losses = [(metric_key(name) != "loss", name) for name, s in self.series.items() if s.role == "loss"]
+        return self.series[min(losses, key=lambda loss: loss[0])[1]] if losses else None

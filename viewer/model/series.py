@@ -1,0 +1,44 @@
+"""One metric of one run."""
+
+from dataclasses import dataclass
+
+from viewer.model.buffer import Floats, Indices, starts_with
+from viewer.model.roles import Role
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Parallel float64 arrays. NaN and infinity are values like any other; steps are always finite."""
+
+    steps: Floats
+    values: Floats
+    # Unix seconds, or seconds since the start where the file gives only those. NaN where a point has none.
+    times: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def select(self, which: slice | Indices) -> "Points":
+        return Points(
+            self.steps[which], self.values[which], None if self.times is None else self.times[which]
+        )
+
+    def extends(self, earlier: "Points") -> bool:
+        """Whether these are the points of `earlier`, with perhaps more at the end."""
+        if self.times is None or earlier.times is None:
+            same_times = self.times is earlier.times
+        else:
+            same_times = starts_with(self.times, earlier.times)
+        return (
+            same_times and starts_with(self.steps, earlier.steps) and starts_with(self.values, earlier.values)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Series(Points):
+    """The surviving points, in order of step. A step may repeat."""
+
+    role: Role = "other"
+    # The stretches that a restart replaced, and the steps at which a later attempt took over.
+    superseded: tuple[Points, ...] = ()
+    seams: tuple[float, ...] = ()
