@@ -1,0 +1,222 @@
+"""NVIDIA GPUs, through NVML. Any call can fail, and one failure never hides the other answers."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from viewer.model.machine import Gpu, Machine
+from viewer.model.units import count_of, format_share
+
+# NVML's status codes. Older bindings lack names for some, and its exceptions cannot be hashed.
+_NOT_SUPPORTED = 3
+_NO_PERMISSION = 4
+_DRIVER_NOT_LOADED = 9
+_LIBRARY_NOT_FOUND = 12
+_FUNCTION_NOT_FOUND = 13
+_GPU_IS_LOST = 15
+_RESET_REQUIRED = 16
+_DRIVER_MISMATCH = 18
+_VERSION_MISMATCH = 25
+_DEPRECATED = 26
+_UNKNOWN = 999
+# Asking again would get the same answer.
+_LASTING = {_NOT_SUPPORTED, _FUNCTION_NOT_FOUND, _VERSION_MISMATCH, _DEPRECATED}
+
+_MACHINE_NOTES = {
+    _LIBRARY_NOT_FOUND: "No NVIDIA driver is installed.",
+    _DRIVER_NOT_LOADED: "The NVIDIA driver is not loaded.",
+    _DRIVER_MISMATCH: "The NVIDIA driver was updated but not reloaded. A reboot should fix it.",
+    _NO_PERMISSION: "This user may not query the NVIDIA driver.",
+}
+_DEVICE_NOTES = {
+    _GPU_IS_LOST: "Lost: the driver can no longer reach this GPU",
+    _RESET_REQUIRED: "Needs a reset",
+    _NO_PERMISSION: "No permission to read this GPU",
+}
+_ARCHITECTURES = {
+    2: "Kepler",
+    3: "Maxwell",
+    4: "Pascal",
+    5: "Volta",
+    6: "Turing",
+    7: "Ampere",
+    8: "Ada",
+    9: "Hopper",
+    10: "Blackwell",
+    13: "Rubin",
+}
+# Told by name: these answer a memory query with "not supported", zero or the size of system RAM,
+# depending on the driver, and none of those answers is proof.
+_UNIFIED_MEMORY = re.compile(r"\b(GB10|Jetson|Tegra|Orin|Thor)\b")
+_CORE_SENSOR = 0
+
+
+class Nvidia:
+    """An NVML session. With no working driver, its samples say why."""
+
+    def __init__(self) -> None:
+        # Imported here so that only a live view pays for it.
+        import pynvml
+
+        self._nvml = pynvml
+        self._system = _Queries(pynvml)
+        self._devices: list[_Device] = []
+        self._system.ask("nvmlInit")
+        self._start_status = self._system.status
+        self._is_open = not self._start_status
+
+    def sample(self) -> Machine:
+        if not self._is_open:
+            return Machine(gpu_note=_machine_note(self._start_status))
+        count = self._system.ask("nvmlDeviceGetCount")
+        status = self._system.status
+        # The list only grows, so a GPU that drops out keeps its row.
+        self._devices += [_Device(self._nvml, index) for index in range(len(self._devices), count or 0)]
+        version = self._system.ask("nvmlSystemGetCudaDriverVersion")
+        return Machine(
+            cuda=f"{version // 1000}.{version % 1000 // 10}" if version else None,
+            gpus=tuple(device.sample() for device in self._devices),
+            gpu_note=None if self._devices else _machine_note(status),
+        )
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self._system.ask("nvmlShutdown")
+
+
+class _Queries:
+    """Guarded calls about one subject: a failure gives None, and a lasting one is not asked again."""
+
+    def __init__(self, nvml: Any) -> None:
+        self._nvml = nvml
+        self._refused: dict[tuple[str, ...], int] = {}
+        self.status = 0  # Of the latest call.
+        self.failures: set[int] = set()
+
+    def ask(self, function: str, *args: Any, **options: Any) -> Any:
+        key = (function, *options)
+        self.status = self._refused.get(key, 0)
+        if self.status:
+            return None
+        # A binding that lacks the call is as good as a driver that lacks it.
+        call = getattr(self._nvml, function, None)
+        self.status = _FUNCTION_NOT_FOUND
+        try:
+            if call is not None:
+                answer = call(*args, **options)
+                self.status = 0
+                return answer.decode() if isinstance(answer, bytes) else answer
+        except self._nvml.NVMLError as error:
+            self.status = error.value
+        except self._nvml.NVMLLibraryMismatchError:
+            self.status = _FUNCTION_NOT_FOUND
+        except UnicodeDecodeError:
+            self.status = _UNKNOWN
+        self.failures.add(self.status)
+        if self.status in _LASTING:
+            self._refused[key] = self.status
+        return None
+
+
+class _Device:
+    """One physical GPU. What it is gets read once, so its row outlives the device."""
+
+    def __init__(self, nvml: Any, index: int) -> None:
+        self._nvml = nvml
+        self._index = index
+        self._queries = _Queries(nvml)
+        self._known = Gpu()
+        self._was_split = False
+
+    def sample(self) -> Gpu:
+        self._queries.failures.clear()
+        handle = self._queries.ask("nvmlDeviceGetHandleByIndex", self._index)
+        if handle is None:
+            status = self._queries.status
+            return replace(self._known, note=_DEVICE_NOTES.get(status, f"Unreadable (NVML error {status})"))
+
+        split = bool((self._queries.ask("nvmlDeviceGetMigMode", handle) or [0])[0])
+        if split != self._was_split:
+            # Switching MIG changes which fields are supported.
+            self._was_split, self._queries = split, _Queries(self._nvml)
+        self._identify(handle)
+        gpu = self._with_readings(handle)
+        for status in (_GPU_IS_LOST, _RESET_REQUIRED):
+            if status in self._queries.failures:
+                return replace(gpu, note=_DEVICE_NOTES[status])
+        if split:
+            # Utilisation is not measured under MIG, and a zero would read as idle.
+            return replace(gpu, percent=None, note=self._describe_instances(handle))
+        if gpu.note is None and _NO_PERMISSION in self._queries.failures:
+            return replace(gpu, note="Some readings need more privileges")
+        return gpu
+
+    def _identify(self, handle: Any) -> None:
+        ask = self._queries.ask
+        uuid = ask("nvmlDeviceGetUUID", handle)
+        if uuid and uuid != self._known.uuid:
+            self._known = Gpu(uuid=uuid)
+        known = self._known
+        self._known = replace(
+            known,
+            name=known.name or ask("nvmlDeviceGetName", handle) or None,
+            architecture=known.architecture or _ARCHITECTURES.get(ask("nvmlDeviceGetArchitecture", handle)),
+            cores=known.cores or ask("nvmlDeviceGetNumGpuCores", handle) or None,
+        )
+
+    def _with_readings(self, handle: Any) -> Gpu:
+        ask = self._queries.ask
+        unified = _UNIFIED_MEMORY.search(self._known.name or "")
+        memory = None if unified else self._memory(self._queries, handle)
+        if memory is not None:
+            self._known = replace(self._known, memory_bytes=memory.total)
+        busy = ask("nvmlDeviceGetUtilizationRates", handle)
+        celsius = ask("nvmlDeviceGetTemperatureV", handle, _CORE_SENSOR)
+        if celsius is None:
+            celsius = ask("nvmlDeviceGetTemperature", handle, _CORE_SENSOR)
+        return replace(
+            self._known,
+            percent=None if busy is None else float(busy.gpu),
+            memory_used_bytes=None if memory is None else memory.used,
+            celsius=None if celsius is None else float(celsius),
+            watts=_watts(ask("nvmlDeviceGetPowerUsage", handle)),
+            watts_limit=_watts(ask("nvmlDeviceGetEnforcedPowerLimit", handle)) or None,
+            note="Memory is shared with system RAM" if unified else None,
+        )
+
+    def _memory(self, queries: _Queries, handle: Any) -> Any:
+        # Version 2 leaves the driver's reservation out of `used`, as nvidia-smi does. Some drivers export
+        # it and then fail with an arbitrary code, so any failure falls back.
+        memory = queries.ask("nvmlDeviceGetMemoryInfo", handle, version=self._nvml.nvmlMemory_v2)
+        if memory is None:
+            memory = queries.ask("nvmlDeviceGetMemoryInfo", handle)
+        return memory if memory is not None and memory.total else None
+
+    def _describe_instances(self, parent: Any) -> str:
+        # Instances come and go and their handles are reused, so nothing about them is remembered.
+        parts = []
+        for slot in range(self._queries.ask("nvmlDeviceGetMaxMigDeviceCount", parent) or 0):
+            queries = _Queries(self._nvml)
+            handle = queries.ask("nvmlDeviceGetMigDeviceHandleByIndex", parent, slot)
+            if handle is None:
+                continue
+            name = queries.ask("nvmlDeviceGetName", handle) or ""
+            profile = name.partition("MIG ")[2] or f"slot {slot}"
+            memory = self._memory(queries, handle)
+            parts.append(
+                profile if memory is None else f"{profile} ({format_share(memory.used, memory.total)})"
+            )
+        if not parts:
+            return "MIG is on, with no instance in sight"
+        return f"{count_of(len(parts), 'MIG instance')}: {', '.join(parts)}"
+
+
+def _machine_note(status: int) -> str:
+    if not status:
+        return "The NVIDIA driver sees no GPU."
+    return _MACHINE_NOTES.get(status, f"The NVIDIA driver did not answer (NVML error {status}).")
+
+
+def _watts(milliwatts: int | None) -> float | None:
+    return None if milliwatts is None else milliwatts / 1000

@@ -1,0 +1,71 @@
+"""A machine as a second-generation wandb-metadata.json. Users keep these files: only add to the format."""
+
+from datetime import UTC, datetime
+from statistics import fmean
+from typing import Any
+
+import orjson
+
+from viewer.model.machine import Gpu, Machine
+
+FORMAT = 1
+
+
+def snapshot_json(machine: Machine) -> bytes:
+    """What the machine is. Load, temperature and power have no place in this format."""
+    taken = (machine.started_at or datetime.now(UTC)).astimezone(UTC)
+    document = _known(
+        runview={"format": FORMAT},
+        os=machine.os,
+        python=machine.python,
+        startedAt=taken.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        host=machine.host,
+        git=_known(remote=machine.git_remote, commit=machine.git_commit),
+        cpu_count=machine.cpu_physical,
+        cpu_count_logical=machine.cpu_logical,
+        cpu=_known(count=machine.cpu_physical, countLogical=machine.cpu_logical, model=machine.cpu_model),
+        **_frequencies(machine),
+        memory=_known(total=_size(machine.memory_bytes)),
+        disk={
+            disk.mount or "/": _known(total=_size(disk.total_bytes), used=_size(disk.used_bytes))
+            for disk in machine.disks
+        },
+        gpu=next((gpu.name for gpu in machine.gpus if gpu.name), None),
+        gpu_count=len(machine.gpus) or None,
+        gpu_nvidia=[_gpu(gpu) for gpu in machine.gpus],
+        cudaVersion=machine.cuda,
+    )
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _frequencies(machine: Machine) -> dict[str, Any]:
+    """The first generation's two keys, in MHz, where 0 stands for unknown."""
+    readings = machine.core_mhz or ()
+    if not any(readings):
+        return {}
+    limits = {"min": machine.cpu_min_mhz or 0.0, "max": machine.cpu_max_mhz or 0.0}
+    # An entry's position is its only label, so an offline CPU has to keep its place.
+    by_id = dict(zip(machine.core_ids or range(len(readings)), readings, strict=True))
+    return {
+        "cpu_freq": {"current": round(fmean(mhz for mhz in readings if mhz), 3), **limits},
+        "cpu_freq_per_core": [{"current": by_id.get(cpu) or 0.0, **limits} for cpu in range(max(by_id) + 1)],
+    }
+
+
+def _gpu(gpu: Gpu) -> dict[str, Any]:
+    return _known(
+        name=gpu.name,
+        memoryTotal=_size(gpu.memory_bytes),
+        cudaCores=gpu.cores,
+        architecture=gpu.architecture,
+        uuid=gpu.uuid,
+    )
+
+
+def _size(count: int | None) -> str | None:
+    # Only a string means bytes: readers take a number for the first generation's GiB.
+    return None if count is None else str(count)
+
+
+def _known(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in (None, {}, [])}
