@@ -1,0 +1,41 @@
+"""The `runview` command. Each command is a module with `add_arguments` and `run`, imported when called."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+COMMANDS = ("info", "export", "capture")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    name = words.pop(0) if words and words[0] in COMMANDS else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A name in a log must not crash an ASCII terminal.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        command = import_module(f"viewer.cli.{name or 'window'}")
+        parser = argparse.ArgumentParser(
+            prog=f"runview {name}" if name else "runview",
+            description=command.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        command.add_arguments(parser)
+        status: int = command.run(parser.parse_intermixed_args(words))
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, `head` say, has seen enough. Python would complain again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if os.environ.get("RUNVIEW_DEBUG"):
+            raise
+        print(f"runview: {type(error).__name__}: {error} (set RUNVIEW_DEBUG=1 for details)", file=sys.stderr)
+        return 1

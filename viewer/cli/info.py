@@ -1,0 +1,23 @@
+"""Show the runs, curves and hardware in files and folders."""
+
+import argparse
+import json
+
+from viewer.cli.info_json import describe
+from viewer.cli.reading import add_path_arguments, read_runs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_path_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print strict JSON, for scripts")
+
+
+def run(args: argparse.Namespace) -> int:
+    runs, problems = read_runs(args.paths)
+    if args.json:
+        print(json.dumps(describe(runs, problems), indent=2, allow_nan=False))
+    else:
+        from viewer.cli.info_text import print_runs
+
+        print_runs(runs)
+    return 0 if runs else 1

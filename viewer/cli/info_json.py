@@ -1,0 +1,89 @@
+"""The JSON of `runview info --json`. Scripts rely on these names: add, never rename."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from viewer.model.machine import Machine
+from viewer.model.problem import Problem
+from viewer.model.run import Run
+from viewer.model.series import Series
+
+FORMAT = 1
+_MAX_DEPTH = 64
+_MACHINE_FIELDS = (
+    *("host", "os", "python", "cuda", "cpu_model", "cpu_physical", "cpu_logical"),
+    *("core_mhz", "cpu_min_mhz", "cpu_max_mhz", "memory_bytes"),
+    *("started_at", "git_commit", "git_remote", "command", "details"),
+)
+_GPU_FIELDS = ("name", "memory_bytes", "uuid", "architecture", "cores")
+
+
+def describe(runs: Sequence[Run], problems: Sequence[Problem]) -> Any:
+    return strict({"format": FORMAT, "runs": list(map(_run, runs)), "problems": list(map(asdict, problems))})
+
+
+def statistics(series: Series) -> dict[str, Any]:
+    finite = series.values[np.isfinite(series.values)]
+    steps = [
+        int(step) if step.is_integer() else step for step in series.steps[:: max(len(series) - 1, 1)].tolist()
+    ]
+    return {
+        "role": series.role,
+        "count": len(series),
+        "superseded": sum(map(len, series.superseded)),
+        "non_finite": len(series) - len(finite),
+        "first": float(series.values[0]) if steps else None,
+        "last": float(series.values[-1]) if steps else None,
+        "min": float(finite.min()) if len(finite) else None,
+        "max": float(finite.max()) if len(finite) else None,
+        "first_step": steps[0] if steps else None,
+        "last_step": steps[-1] if steps else None,
+    }
+
+
+def strict(value: Any, depth: int = 0) -> Any:
+    """`value` with nothing in it that strict JSON cannot hold."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    if depth > _MAX_DEPTH:
+        return "…"
+    if isinstance(value, dict):
+        return {str(key): strict(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item, depth + 1) for item in value]
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _run(run: Run) -> dict[str, Any]:
+    readings = {name: statistics(series) for name, series in run.system.items()}
+    return {
+        "name": run.name,
+        "path": run.path,
+        "formats": run.formats,
+        "files": run.files,
+        "skipped": run.skipped,
+        "state": run.state,
+        "step_unit": run.step_unit,
+        "config": run.config,
+        "summary": run.summary,
+        "series": {name: statistics(series) for name, series in run.series.items()},
+        "system": {
+            name: {key: found[key] for key in ("count", "first", "last", "min", "max")}
+            for name, found in readings.items()
+        },
+        "machine": run.machine and _machine(run.machine),
+    }
+
+
+def _machine(machine: Machine) -> dict[str, Any]:
+    return {name: getattr(machine, name) for name in _MACHINE_FIELDS} | {
+        "disks": list(map(asdict, machine.disks)),
+        "gpus": [{name: getattr(gpu, name) for name in _GPU_FIELDS} for gpu in machine.gpus],
+    }

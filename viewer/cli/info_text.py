@@ -1,0 +1,87 @@
+"""What `runview info` prints for people."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from viewer.cli.info_json import statistics
+from viewer.cli.reading import printable
+from viewer.model.machine import Machine
+from viewer.model.run import Run
+from viewer.model.units import count_of, format_bytes, format_number, format_setting
+
+_ROLE_ORDER = ("loss", "learning_rate", "eval", "other")
+_SETTINGS_SHOWN = 12
+
+
+def print_runs(runs: Sequence[Run]) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    for run in runs:
+        origin = f"  {run.path} ({', '.join(run.formats)})"
+        console.print(
+            Text.assemble((printable(run.name), "bold"), (printable(origin), "dim")), soft_wrap=True
+        )
+        facts = {
+            "machine": _machine_line(run.machine) if run.machine else "",
+            "config": _settings_line(run.config),
+            "summary": _settings_line(run.summary),
+            "system": count_of(len(run.system), "series", "series") if run.system else "",
+            "skipped": "; ".join(run.skipped),
+        }
+        for label, text in facts.items():
+            if text:
+                console.print(Text.assemble((f"  {label:8} ", "dim"), printable(text)), soft_wrap=True)
+        console.print(_series_table(run) if run.series else "  no curves\n")
+
+
+def _series_table(run: Run) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=False)
+    table.add_column("metric", overflow="fold")
+    for heading in ("points", f"{run.step_unit}s", "first", "last", "min", "max"):
+        table.add_column(heading, justify="right", overflow="fold")
+    table.add_column("")
+    for name, series in sorted(run.series.items(), key=lambda item: _ROLE_ORDER.index(item[1].role)):
+        found = statistics(series)
+        shown = {key: "-" if found[key] is None else format_number(found[key], 5) for key in list(found)[1:]}
+        notes = [
+            f"{shown[key]} {key.replace('_', '-')}" for key in ("non_finite", "superseded") if found[key]
+        ]
+        table.add_row(
+            Text(printable(name)),
+            shown["count"],
+            f"{shown['first_step']} to {shown['last_step']}",
+            *(shown[key] for key in ("first", "last", "min", "max")),
+            ", ".join(notes),
+        )
+    return table
+
+
+def _machine_line(machine: Machine) -> str:
+    models = Counter((gpu.name or "GPU", gpu.memory_bytes) for gpu in machine.gpus)
+    pieces = [
+        machine.host,
+        machine.cpu_physical and count_of(machine.cpu_physical, "core"),
+        machine.cpu_logical and count_of(machine.cpu_logical, "thread"),
+        machine.memory_bytes and f"{format_bytes(machine.memory_bytes)} RAM",
+        *(
+            f"{n} x {name}" + (f" ({format_bytes(size)})" if size else "")
+            for (name, size), n in models.items()
+        ),
+        machine.details.get("Note"),
+    ]
+    return ", ".join(str(piece) for piece in pieces if piece)
+
+
+def _settings_line(settings: dict[str, object]) -> str:
+    shown = [
+        f"{name}={format_setting(name, value)[:60]}"
+        for name, value in list(settings.items())[:_SETTINGS_SHOWN]
+    ]
+    more = len(settings) - len(shown)
+    return "  ".join(shown) + (f"  and {more} more (see --json)" if more else "")

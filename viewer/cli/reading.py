@@ -1,0 +1,56 @@
+"""What the commands that read runs share."""
+
+import argparse
+import re
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from viewer.model.problem import Problem
+from viewer.model.run import Run
+from viewer.readers.library import Library
+
+_QUIET_SECONDS = 0.5
+
+
+def read_runs(paths: Sequence[str]) -> tuple[list[Run], list[Problem]]:
+    """Read inline, with progress on a terminal, and print the problems to standard error."""
+    library = Library()
+    for path in paths:
+        library.open(Path(path).expanduser())
+    show_progress_at = time.monotonic() + _QUIET_SECONDS
+    while library.work():
+        if time.monotonic() > show_progress_at and sys.stderr.isatty():
+            _finish_with_progress(library)
+    runs, problems = library.runs(), library.problems()
+    print_problems(problems)
+    return runs, problems
+
+
+def add_path_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="+" if required else "*", help="a log file or a run folder"
+    )
+
+
+def print_problems(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        print(printable(f"runview: {problem}"), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Text from files must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
+
+
+def _finish_with_progress(library: Library) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as display:
+        task = display.add_task("Reading")
+        while library.work():
+            progress = library.progress
+            total = None if progress.searching else progress.files_found
+            display.update(task, total=total, completed=progress.files_done)

@@ -1,0 +1,89 @@
+"""Bytes to text, and text to JSON, however the file was saved."""
+
+import codecs
+import json
+import re
+from typing import Any
+
+import orjson
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_STARTS_WITH_PIPED_JSON = re.compile(r"[\s|:-]*\|\s*[{\[]")
+
+
+class ContentError(Exception):
+    """The content cannot be read. The message is for the user, and leaves out the path."""
+
+
+def detect_encoding(head: bytes) -> tuple[str, int]:
+    """The encoding, and the length of its byte order mark."""
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if head.startswith(mark):
+            return encoding, len(mark)
+    # Logs are mostly ASCII, so UTF-16 without a mark has a zero in every other byte.
+    even, odd = head[0:400:2], head[1:400:2]
+    if odd.count(0) > len(odd) * 0.7 and not even.count(0):
+        return "utf-16-le", 0
+    if even.count(0) > len(even) * 0.7 and odd and not odd.count(0):
+        return "utf-16-be", 0
+    return "utf-8", 0
+
+
+def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("runview-windows", _as_windows_text)
+
+
+def decode(data: bytes, encoding: str) -> str:
+    """Never fails: bytes that are not UTF-8 are taken for the Western Windows code page."""
+    return data.decode(encoding, "runview-windows" if encoding == "utf-8" else "replace")
+
+
+def decode_file(data: bytes) -> str:
+    encoding, mark_length = detect_encoding(data)
+    return decode(data[mark_length:], encoding)
+
+
+def unwrap_pipes(text: str) -> str:
+    """Undo the table that a web page puts around JSON, as in `| "os": "Linux", | |`."""
+    if not _STARTS_WITH_PIPED_JSON.match(text):
+        return text
+    cells = (line.strip("| \t\xa0") for line in re.split(r"\r\n|\r|\n", text))
+    return "\n".join(cell.replace("\\|", "|") if cell.strip("-:| ") else "" for cell in cells)
+
+
+def parse_json(text: str) -> Any:
+    """Also takes the bare NaN and Infinity that Python writes, precisely when a run diverges."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        pass
+    if "\xa0" in text:  # Web pages indent with no-break spaces.
+        text = re.sub(r"(?m)^[ \t\xa0]+", "", text)
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        raise ContentError(_json_fault(error)) from None
+    except RecursionError:
+        raise ContentError("the JSON is nested too deeply") from None
+    except ValueError:
+        raise ContentError("the JSON holds a number with too many digits") from None
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :].strip()
+    if error.msg.startswith("Unterminated") or (
+        error.msg != "Extra data" and re.fullmatch(r"[\w.+\-\0]*", rest)
+    ):
+        return f"the JSON is cut short at line {error.lineno}; the file is incomplete or still being written"
+    cause = error.msg.removesuffix(" at")
+    return f"line {error.lineno}, column {error.colno}: not valid JSON ({cause[0].lower()}{cause[1:]})"

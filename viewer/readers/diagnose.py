@@ -1,0 +1,59 @@
+"""Why a file gave no run, in plain words."""
+
+import re
+
+from viewer.model.problem import Problem, Severity
+from viewer.readers.decode import ContentError, parse_json
+from viewer.readers.sample import Sample
+
+_LOG_LIKE_NAME = re.compile(r"\.(jsonl?|csv|tsv|log|txt|out|wandb|db)$|tfevents", re.IGNORECASE)
+# Files that producers put beside their logs, and that nobody expects curves from.
+_COMPANION_NAME = re.compile(
+    r"(\w+_)?config\.json|tokenizer.*|special_tokens_map\.json|added_tokens\.json|vocab\.(json|txt)|merges\.txt"
+    r"|.*\.index\.json|requirements.*\.txt|(readme|licen[cs]e).*|debug(-\w+)?\.log|\..*",
+    re.IGNORECASE,
+)
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, ContentError):
+        return str(error)
+    if isinstance(error, FileNotFoundError):
+        return "no such file or folder"
+    if isinstance(error, OSError):
+        return f"cannot be read: {(error.strerror or str(error)).lower()}"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to read it"
+    return f"Runview could not make sense of it ({type(error).__name__}: {error})"
+
+
+def unrecognised(sample: Sample) -> Problem | None:
+    """The problem with a file that no format knows, or None where nobody would take it for a log."""
+    name = sample.path.name
+    if not sample.chosen and (not _LOG_LIKE_NAME.search(name) or _COMPANION_NAME.fullmatch(name)):
+        return None
+    damage = _damage(sample)
+    severity: Severity = "error" if sample.chosen else "warning" if damage else "info"
+    return Problem(str(sample.path), severity, damage or _foreign(sample))
+
+
+def _damage(sample: Sample) -> str | None:
+    if not sample.head or (sample.text.isspace() and sample.is_whole) or sample.head == b"\xef\xbb\xbf":
+        return "the file is empty"
+    if sample.text.startswith("version https://git-lfs"):
+        return "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"
+    if sample.is_whole and re.match(r"\s*(\{|\[\s*[{\[])", sample.text):
+        try:
+            parse_json(sample.text)
+        except ContentError as error:
+            return str(error)
+    return None
+
+
+def _foreign(sample: Sample) -> str:
+    if not sample.text:
+        return "a binary file, in no format that Runview reads"
+    if re.match(r"\s*<(!doctype html|html)", sample.text, re.IGNORECASE):
+        return "a web page, not a log; download the raw file instead"
+    kind = "JSON" if sample.json_keys else "text"
+    return f"{kind} with no training metrics or hardware facts that Runview recognises"

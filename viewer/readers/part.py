@@ -1,0 +1,105 @@
+"""What one file says about one run. Readers fill parts; `assemble` makes runs of them."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from viewer.model.buffer import Buffer, Floats
+from viewer.model.machine import Machine
+from viewer.model.roles import Role
+from viewer.model.series import Points
+
+
+class Rank(IntEnum):
+    """Which source wins when one run is recorded several ways. Lower is better."""
+
+    PRIMARY = 0
+    TABLE = 1
+    EVENTS = 2
+    CONSOLE = 3
+    SIDE_FILE = 4
+
+
+class Column:
+    """The points of one name in file order, before any restart is resolved."""
+
+    __slots__ = ("_steps", "_times", "_values", "rewinds")
+
+    def __init__(self) -> None:
+        self._steps, self._values = Buffer(), Buffer()
+        self._times: Buffer | None = None
+        # Indices of the points whose step is lower than the one before.
+        self.rewinds: list[int] = []
+
+    def __len__(self) -> int:
+        return self._values.size
+
+    def extend(self, steps: Floats, values: Floats, times: Floats | None = None) -> None:
+        """The arrays must be contiguous float64, and are kept: do not change them afterwards."""
+        if not len(steps):
+            return
+        held = len(self)
+        if held and steps[0] < self._steps.view()[-1]:
+            self.rewinds.append(held)
+        self.rewinds += (np.flatnonzero(steps[1:] < steps[:-1]) + held + 1).tolist()
+        if times is not None and self._times is None:
+            self._times = Buffer(np.full(held, np.nan))
+        if self._times is not None:
+            self._times.extend(np.full(len(steps), np.nan) if times is None else times)
+        self._steps.extend(steps)
+        self._values.extend(values)
+
+    def points(self) -> Points:
+        return Points(self._steps.view(), self._values.view(), self._times.view() if self._times else None)
+
+
+class Columns(dict[str, Column]):
+    """Columns by name, made on first use."""
+
+    def __missing__(self, name: str) -> Column:
+        column = self[name] = Column()
+        return column
+
+
+@dataclass(eq=False)
+class Part:
+    format: str
+    path: Path
+    rank: Rank
+    # Parts with one key are one run. It is the file's own path unless a layout or an id says more.
+    key: str
+    # The folder that is the run, where the producer's layout gives one.
+    home: Path | None = None
+    name: str | None = None
+
+    series: Columns = field(default_factory=Columns)
+    axes: Columns = field(default_factory=Columns)
+    system: Columns = field(default_factory=Columns)
+    # For series whose place in the file says more than their name does.
+    roles: dict[str, Role] = field(default_factory=dict)
+    step_unit: str = "step"
+    # A checkpoint repeats the whole history so far, and lags the run by up to one save.
+    is_checkpoint: bool = False
+    # Config and hardware files have no curves of their own, and look for a run to belong to.
+    is_side_file: bool = False
+
+    config: dict[str, Any] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
+    machine: Machine | None = None
+    state: str | None = None
+    exit_code: int | None = None
+    planned_steps: float | None = None
+    # What the file holds that is no curve, in words.
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def folder(self) -> Path:
+        return self.home or self.path.parent
+
+    @property
+    def point_count(self) -> int:
+        return sum(map(len, self.series.values()))

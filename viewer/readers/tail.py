@@ -1,0 +1,138 @@
+"""Readers for files that grow at the end."""
+
+import time
+from abc import abstractmethod
+from pathlib import Path
+from typing import BinaryIO
+
+from viewer.readers.decode import decode, detect_encoding
+from viewer.readers.reader import Reader
+
+# First touches of fresh memory cost more than the arithmetic, so larger chunks are slower.
+CHUNK_BYTES = 2 * 2**20
+_FINGERPRINT_BYTES = 1024
+
+
+class AppendReader(Reader):
+    """Hands each new byte to `feed` once. If the file is truncated or rewritten, it starts again."""
+
+    def __init__(self, path: Path, following: bool = False) -> None:
+        super().__init__(path, following)
+        self.start()
+
+    def start(self) -> None:
+        """Set up the state for reading from byte 0. Subclasses extend this instead of `__init__`."""
+        self.forget()
+        # Where the next data for `feed` begins.
+        self.offset = 0
+        self._first_bytes = self._last_bytes = b""
+
+    @abstractmethod
+    def feed(self, data: bytes) -> None:
+        """Take the next bytes. Keep an incomplete record for the next call: it means "not yet"."""
+
+    def read(self) -> bool:
+        # Opened anew each time, since network file systems cache the size of an open file.
+        with self.path.open("rb") as file:
+            if self._was_rewritten(file):
+                self.start()
+            file.seek(self.offset)
+            data = file.read(CHUNK_BYTES)
+        if data:
+            self.feed(data)
+            self.offset += len(data)
+            self._first_bytes += data[: _FINGERPRINT_BYTES - len(self._first_bytes)]
+            self._last_bytes = (self._last_bytes + data[-_FINGERPRINT_BYTES:])[-_FINGERPRINT_BYTES:]
+        return len(data) == CHUNK_BYTES
+
+    def _was_rewritten(self, file: BinaryIO) -> bool:
+        first = file.read(len(self._first_bytes))
+        file.seek(self.offset - len(self._last_bytes))
+        return first != self._first_bytes or file.read(len(self._last_bytes)) != self._last_bytes
+
+
+MAX_LINE_BYTES = 64 * 2**20
+# How long a followed file must rest before a last line without a line end counts as whole.
+_SETTLE_SECONDS = 2.0
+_SETTLE_SECONDS_WHEN_LIVE = 600.0
+
+
+class LineReader(AppendReader):
+    """Decodes the bytes, and hands whole lines to `take_lines`."""
+
+    _seen_growing = False
+
+    def start(self) -> None:
+        super().start()
+        # The number of the first line in the text that `take_lines` gets.
+        self.line_number = 1
+        self._encoding: str | None = None
+        self._pending = b""
+        self._after_return = self._took_last_line = self._in_long_line = False
+
+    @abstractmethod
+    def take_lines(self, text: str) -> None:
+        """Take one or more lines, each ending in a line feed, whatever line ends the file has."""
+
+    def is_whole(self, last_line: str) -> bool:
+        """Whether a last line with no line end may be read. A cut number would be an invented point."""
+        return True
+
+    def stamp(self) -> object:
+        return super().stamp(), bool(self._pending) and self._has_settled()
+
+    def read(self) -> bool:
+        if self._took_last_line and self.path.stat().st_size != self.offset:
+            self._seen_growing = True
+            self.start()
+        if super().read():
+            return True
+        if self._pending and not self._in_long_line and self._has_settled():
+            last_line = self._decoded(self._pending)
+            if last_line.strip() and self.is_whole(last_line):
+                self._pending, self._took_last_line = b"", True
+                self._take(last_line + "\n")
+        return False
+
+    def feed(self, data: bytes) -> None:
+        self._pending += data
+        if self._encoding is None:
+            if len(self._pending) < 4:
+                return
+            self._encoding, mark_length = detect_encoding(self._pending)
+            self._pending = self._pending[mark_length:]
+        end = self._end_of_last_line(self._encoding)
+        if end:
+            text, self._pending = self._decoded(self._pending[:end]), self._pending[end:]
+            self._take(text)
+        elif len(self._pending) > MAX_LINE_BYTES:
+            self.report("warning", f"line {self.line_number} is longer than 64 MiB, and was left out")
+            self._pending, self._in_long_line = self._pending[len(self._pending) // 4 * 4 :], True
+
+    def _end_of_last_line(self, encoding: str) -> int:
+        end = 0
+        for line_end in ("\n".encode(encoding), "\r".encode(encoding)):
+            found = self._pending.rfind(line_end, end)
+            while found > 0 and found % len(line_end):  # The halves of two other characters.
+                found = self._pending.rfind(line_end, end, found + len(line_end) - 1)
+            end = found + len(line_end) if found >= 0 else end
+        return end
+
+    def _decoded(self, data: bytes) -> str:
+        return decode(data, self._encoding or "utf-8")
+
+    def _take(self, text: str) -> None:
+        if self._after_return:  # A CRLF can be split between two reads.
+            text = text.removeprefix("\n")
+        self._after_return = text.endswith("\r")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if self._in_long_line and text:
+            text, self._in_long_line = text[text.index("\n") :], False
+        if text:
+            self.take_lines(text)
+            self.line_number += text.count("\n")
+
+    def _has_settled(self) -> bool:
+        wait = _SETTLE_SECONDS_WHEN_LIVE if self._seen_growing else _SETTLE_SECONDS
+        return not self.following or time.time() - self.path.stat().st_mtime > wait
