@@ -1,6 +1,7 @@
 """Describe this machine as a wandb-metadata.json."""
 
 import argparse
+import contextlib
 import sys
 from pathlib import Path
 
@@ -22,8 +23,7 @@ def run(args: argparse.Namespace) -> int:
         snapshot = snapshot_json(sampler.sample())
     try:
         if args.output is None:
-            sys.stdout.buffer.write(snapshot)
-            sys.stdout.flush()
+            _print(snapshot)
         else:
             write_atomically(args.output, snapshot)
     except OSError as error:
@@ -31,3 +31,14 @@ def run(args: argparse.Namespace) -> int:
         print(f"runview: cannot write {target}: {error.strerror or error}", file=sys.stderr)
         return 1
     return 0
+
+
+def _print(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    except OSError:
+        # Left open, the stream would retry at exit and report the failure a second time.
+        with contextlib.suppress(OSError):
+            sys.stdout.close()
+        raise
