@@ -1,4 +1,4 @@
-"""Pasted text: either paths, or a log that becomes a private file so that the ordinary readers can read it."""
+"""Pasted text: either paths, or a log that becomes a private file for the ordinary readers."""
 
 import os
 import re

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from viewer.model.problem import Problem, Severity
+from viewer.model.rule import NO_RULE, ReadingRule
 from viewer.model.units import format_bytes
 from viewer.readers.decode import ContentError, decode_file, parse_json, unwrap_pipes
 from viewer.readers.part import Part, Rank
@@ -21,10 +22,14 @@ class Reader(ABC):
     format: ClassVar[str]
     rank: ClassVar[Rank]
 
-    def __init__(self, path: Path, following: bool = False) -> None:
+    def __init__(self, path: Path, following: bool = False, rule: ReadingRule = NO_RULE) -> None:
         self.path = path
         # The file will be polled, so this is not the only chance to read it.
         self.following = following
+        self.rule = rule
+        # For formats that guess their step: the name in use, and those that `rule.step` could pick.
+        self.step_name: str | None = None
+        self.step_choices: list[str] = []
         self.parts: list[Part] = []
         self._problems: list[Problem] = []
         self._unlisted_problems = 0

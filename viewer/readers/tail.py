@@ -5,6 +5,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import BinaryIO
 
+from viewer.model.rule import NO_RULE, ReadingRule
 from viewer.readers.decode import decode, detect_encoding
 from viewer.readers.reader import Reader
 
@@ -16,8 +17,8 @@ _FINGERPRINT_BYTES = 1024
 class AppendReader(Reader):
     """Hands each new byte to `feed` once. If the file is truncated or rewritten, it starts again."""
 
-    def __init__(self, path: Path, following: bool = False) -> None:
-        super().__init__(path, following)
+    def __init__(self, path: Path, following: bool = False, rule: ReadingRule = NO_RULE) -> None:
+        super().__init__(path, following, rule)
         self.start()
 
     def start(self) -> None:

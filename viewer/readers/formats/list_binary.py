@@ -1,0 +1,3 @@
+from viewer.readers.reader import Reader
+
+BINARY: tuple[type[Reader], ...] = ()

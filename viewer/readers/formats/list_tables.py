@@ -1,0 +1,3 @@
+from viewer.readers.reader import Reader
+
+TABLES: tuple[type[Reader], ...] = ()
