@@ -180,7 +180,7 @@ def train(settings: Settings, text: Tokens) -> dict[str, Any]:
     history: list[dict[str, float]] = []
     losses = []
 
-    def log(step: int, **values: float) -> None:
+    def log(step: int, **values: Any) -> None:
         values["epoch"] = step * settings.batch_size / len(examples)
         history.append({name: float(f"{value:.5g}") for name, value in values.items()} | {"step": step})
 
@@ -225,7 +225,7 @@ def made_up_machine(seed: int) -> Machine:
     return Machine(
         host="demo-node",
         os="Linux-6.8.0-x86_64-with-glibc2.39",
-        python="CPython 3.12.3",
+        python="3.12.3",
         cuda="12.8",
         cpu_model="AMD EPYC 7543 32-Core Processor",
         cpu_physical=32,
@@ -244,7 +244,8 @@ def made_up_machine(seed: int) -> Machine:
 
 
 def metadata(settings: Settings) -> dict[str, Any]:
-    return json.loads(snapshot_json(made_up_machine(settings.seed))) | {
+    hardware: dict[str, Any] = json.loads(snapshot_json(made_up_machine(settings.seed)))
+    return hardware | {
         "runview": {"format": 1, "note": NOTE},
         "program": "packaging/make_demo_runs.py",
         "args": [f"--{name}={value}" for name, value in asdict(settings).items()],

@@ -17,7 +17,7 @@ class Sampler:
         self._identity = Machine(
             host=platform.node() or None,
             os=platform.platform(),
-            python=f"{platform.python_implementation()} {platform.python_version()}",
+            python=f"{platform.python_implementation()} {platform.python_version()}".removeprefix("CPython "),
         )
         self._processors = cpu.Processors()
         self._disks = Disks()

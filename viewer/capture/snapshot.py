@@ -17,7 +17,7 @@ def snapshot_json(machine: Machine) -> bytes:
     document = _known(
         runview={"format": FORMAT},
         os=machine.os,
-        python=machine.python,
+        python=_python(machine.python),
         startedAt=taken.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         host=machine.host,
         git=_known(remote=machine.git_remote, commit=machine.git_commit),
@@ -60,6 +60,11 @@ def _gpu(gpu: Gpu) -> dict[str, Any]:
         architecture=gpu.architecture,
         uuid=gpu.uuid,
     )
+
+
+def _python(version: str | None) -> str | None:
+    # The format always names the implementation; a Machine does so only when it is not the usual one.
+    return f"CPython {version}" if version and version[0].isdigit() else version
 
 
 def _size(count: int | None) -> str | None:

@@ -1,10 +1,12 @@
 """Describe this machine as a wandb-metadata.json."""
 
 import argparse
-import contextlib
+import os
 import sys
 from pathlib import Path
 
+from viewer.capture.sampler import Sampler
+from viewer.capture.snapshot import snapshot_json
 from viewer.locations import write_atomically
 
 
@@ -15,10 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # Imported here because every command loads this module to build the help.
-    from viewer.capture.sampler import Sampler
-    from viewer.capture.snapshot import snapshot_json
-
     with Sampler() as sampler:
         snapshot = snapshot_json(sampler.sample())
     try:
@@ -26,6 +24,8 @@ def run(args: argparse.Namespace) -> int:
             _print(snapshot)
         else:
             write_atomically(args.output, snapshot)
+    except BrokenPipeError:
+        return 0  # The reader has seen enough.
     except OSError as error:
         target = args.output or "standard output"
         print(f"runview: cannot write {target}: {error.strerror or error}", file=sys.stderr)
@@ -38,7 +38,6 @@ def _print(data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
     except OSError:
-        # Left open, the stream would retry at exit and report the failure a second time.
-        with contextlib.suppress(OSError):
-            sys.stdout.close()
+        # The stream keeps what it could not write, and would report the failure again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise

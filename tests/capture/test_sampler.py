@@ -1,0 +1,55 @@
+"""Against the computer that runs the tests."""
+
+import os
+import platform
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from viewer import open_runs
+from viewer.capture.sampler import Sampler
+from viewer.capture.snapshot import snapshot_json
+
+
+@pytest.fixture(scope="module")
+def machine():
+    """The first sample of a new thread, taken while this one keeps a core busy."""
+
+    def first_sample():
+        with Sampler() as sampler:
+            return sampler.sample()
+
+    with ThreadPoolExecutor(1) as pool:
+        sample = pool.submit(first_sample)
+        while not sample.done():
+            pass
+        return sample.result()
+
+
+def test_the_first_sample_shows_real_load(machine):
+    assert len(machine.core_percent) == len(machine.core_ids) == machine.cpu_logical
+    assert 0 < max(machine.core_percent) <= 100
+
+
+def test_it_agrees_with_the_operating_system(machine):
+    assert (machine.host, machine.python) == (platform.node(), platform.python_version())
+    assert 0 < machine.memory_used_bytes < machine.memory_bytes
+    assert bool(machine.gpus) != bool(machine.gpu_note)
+    if os.name == "posix":
+        root = os.statvfs("/")
+        assert (machine.disks[0].mount, machine.disks[0].total_bytes) == ("/", root.f_blocks * root.f_frsize)
+
+
+def test_a_fresh_snapshot_reads_back_whole_but_for_the_readings(machine, tmp_path):
+    path = tmp_path / "wandb-metadata.json"
+    path.write_bytes(snapshot_json(machine))
+    (run,) = open_runs(path)
+    readings = dict.fromkeys(["percent", "memory_used_bytes", "celsius", "watts", "watts_limit", "note"])
+    assert run.machine.started_at is not None
+    assert run.machine == replace(
+        machine,
+        started_at=run.machine.started_at,
+        gpus=tuple(replace(gpu, **readings) for gpu in machine.gpus),
+        **dict.fromkeys(["core_percent", "core_ids", "memory_used_bytes", "gpu_note"]),
+    )
