@@ -1,0 +1,56 @@
+# Each target first installs whatever it needs and lacks.
+PYTHON ?= python3
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
+# One call per target, so that a user without root gets a single line to run.
+NEED := $(PYTHON) packaging/system_packages.py $(if $(wildcard $(BIN)/pip),,venv)
+
+.PHONY: run test lint screenshot demo-runs python-packages run-packages test-packages
+# System packages must come before the environment, which may need one of them.
+.NOTPARALLEL:
+
+run: run-packages $(VENV)/.installed
+ifneq ($(HAS_DISPLAY),)
+	$(BIN)/runview --demo
+else
+	@mkdir -p build
+	$(BIN)/runview export resources/demo -o build/demo.png
+	@echo "There is no display, so the demo was drawn to $(CURDIR)/build/demo.png"
+endif
+
+test: test-packages $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: python-packages $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict viewer
+	$(BIN)/lint-imports
+
+screenshot: test-packages $(VENV)/.installed-dev
+	$(BIN)/python packaging/screenshot.py
+
+demo-runs: python-packages $(VENV)/.installed
+	$(BIN)/python packaging/make_demo_runs.py
+
+python-packages:
+	@$(NEED)
+
+run-packages:
+	@$(NEED) drawing $(if $(DISPLAY),x11) $(if $(WAYLAND_DISPLAY),wayland)
+
+test-packages:
+	@$(NEED) drawing x11 testing
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/.installed
