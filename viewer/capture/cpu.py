@@ -70,9 +70,11 @@ def memory() -> Machine:
 def mounts() -> list[Mount]:
     """Every mount. psutil's own filter would drop NFS, Lustre and a container's root."""
     try:
-        return [Mount(p.mountpoint, p.device, p.fstype) for p in psutil.disk_partitions(all=True)]
+        listed = [Mount(p.mountpoint, p.device, p.fstype) for p in psutil.disk_partitions(all=True)]
     except OSError:
-        return []
+        listed = []
+    # A chroot's table has no root. Where there is one, it comes later and hides this entry.
+    return listed if sys.platform == "win32" else [Mount("/", "", ""), *listed]
 
 
 def _online_ids() -> tuple[int, ...]:
