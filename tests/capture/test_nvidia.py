@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
+import pynvml
 import pytest
 
 from tests.capture.fake_nvml import GIB, environment, error, gpu, instance, memory, variables
@@ -69,7 +70,8 @@ def test_healthy_gpus_are_read_in_our_units_through_the_current_calls(driver):
     assert seen.gpus[0] == HEALTHY
     assert [sample.gpus[1].percent for sample in seen.samples] == [94, 0]
     assert (seen.machine.cuda, seen.machine.gpu_note) == ("12.8", None)
-    assert not {"NVML_0_memory_v1", "NVML_0_celsius_old"} & set(seen.calls)
+    assert "NVML_0_memory_v1" not in seen.calls
+    assert ("NVML_0_celsius" in seen.calls) == hasattr(pynvml, "nvmlDeviceGetTemperatureV")
 
 
 def test_no_library_is_an_ordinary_state(tmp_path):
@@ -142,12 +144,13 @@ def test_an_old_driver_is_read_through_the_older_calls(old_driver):
     assert seen.machine.cuda == "10.2"
 
 
+@pytest.mark.skipif(not hasattr(pynvml, "NVMLLibraryMismatchError"), reason="needs a recent binding")
 def test_an_old_or_mismatched_binding_costs_only_the_call_concerned(driver):
     setup = """
 import pynvml
 def mismatch(handle):
     raise pynvml.NVMLLibraryMismatchError("too new")
-del pynvml.nvmlDeviceGetTemperatureV
+vars(pynvml).pop("nvmlDeviceGetTemperatureV", None)
 pynvml.nvmlDeviceGetNumGpuCores = mismatch
 pynvml.nvmlDeviceGetName = lambda handle: b"Tesla K80"
 """

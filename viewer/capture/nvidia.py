@@ -109,7 +109,8 @@ class _Queries:
                 return answer.decode() if isinstance(answer, bytes) else answer
         except self._nvml.NVMLError as error:
             self.status = error.value
-        except self._nvml.NVMLLibraryMismatchError:
+        # Not an NVMLError, and absent from older bindings.
+        except getattr(self._nvml, "NVMLLibraryMismatchError", ()):
             self.status = _FUNCTION_NOT_FOUND
         except UnicodeDecodeError:
             self.status = _UNKNOWN
