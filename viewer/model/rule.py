@@ -1,6 +1,8 @@
 """A user's correction of how one file is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from viewer.model.series import Series
 
 
 @dataclass(frozen=True)
@@ -12,3 +14,20 @@ class ReadingRule:
 
 
 NO_RULE = ReadingRule()
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What the start of a file would give under `rule`."""
+
+    rule: ReadingRule
+    # The rule that applies to the file now.
+    remembered: ReadingRule = NO_RULE
+    format: str | None = None
+    # False for binary formats and databases, which leave nothing to guess.
+    adjustable: bool = False
+    lines: tuple[str, ...] = ()
+    step_name: str | None = None
+    step_choices: tuple[str, ...] = ()
+    series: dict[str, Series] = field(default_factory=dict)
+    error: str | None = None

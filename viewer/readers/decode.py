@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -15,10 +16,22 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _STARTS_WITH_PIPED_JSON = re.compile(r"[\s|:-]*\|\s*[{\[]")
+_FENCE_OR_COMMENTS = re.compile(r"(?:\s*(?:```|//)[^\r\n]*(?=[\r\n])){1,50}(?=\s*[{\[])")
+JSON_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_MAX_PARSED_BYTES = 2.5e9
 
 
 class ContentError(Exception):
     """The content cannot be read. The message is for the user, and leaves out the path."""
+
+
+class NoCurves(ContentError):
+    """Raised by `recognises`: the file is in this format but is no log, so no other format need be asked."""
+
+    def __init__(self, cause: str, step_choices: Sequence[str] = ()) -> None:
+        super().__init__(cause)
+        # The columns that the user could name as the step, to have it read all the same.
+        self.step_choices = tuple(step_choices)
 
 
 def detect_encoding(head: bytes) -> tuple[str, int]:
@@ -54,7 +67,9 @@ def decode_file(data: bytes) -> str:
 
 
 def unwrap_pipes(text: str) -> str:
-    """Undo the table that a web page puts around JSON, as in `| "os": "Linux", | |`."""
+    """Undo what copying puts around JSON: a code fence, or a web page's table, as in `| "os": "Linux", |`."""
+    if wrapping := _FENCE_OR_COMMENTS.match(text):
+        text = re.sub(r"[^\r\n]", "", wrapping[0]) + text[wrapping.end() :].rstrip().removesuffix("```")
     if not _STARTS_WITH_PIPED_JSON.match(text):
         return text
     cells = (line.strip("| \t\xa0") for line in re.split(r"\r\n|\r|\n", text))
@@ -63,6 +78,8 @@ def unwrap_pipes(text: str) -> str:
 
 def parse_json(text: str) -> Any:
     """Also takes the bare NaN and Infinity that Python writes, precisely when a run diverges."""
+    if len(text) > 2**24 and _parsed_size(text) > _MAX_PARSED_BYTES:
+        raise ContentError("the JSON holds so many values that it would take over 2.5 GB of memory")
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:
@@ -70,13 +87,28 @@ def parse_json(text: str) -> Any:
     if "\xa0" in text:  # Web pages indent with no-break spaces.
         text = re.sub(r"(?m)^[ \t\xa0]+", "", text)
     try:
-        return json.loads(text, strict=False)
+        return _parse_leniently(text)
     except json.JSONDecodeError as error:
         raise ContentError(_json_fault(error)) from None
     except RecursionError:
         raise ContentError("the JSON is nested too deeply") from None
     except ValueError:
         raise ContentError("the JSON holds a number with too many digits") from None
+
+
+def _parsed_size(text: str) -> int:
+    return 4 * len(text) + 200 * text.count("{") + 100 * text.count("[") + 60 * text.count(",")
+
+
+def _parse_leniently(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        if not re.match(r"[}\]]|,\s*[}\]]", text[error.pos : error.pos + 200]):
+            raise
+    # Editing by hand leaves a comma after the last item. An unclosed string ends the search.
+    tidy = re.sub(rf'({JSON_STRING}|"[\s\S]*)|,(?=\s*[}}\]])', lambda found: found[1] or " ", text)
+    return json.loads(tidy, strict=False)
 
 
 def _json_fault(error: json.JSONDecodeError) -> str:

@@ -1,6 +1,8 @@
 """Why a file gave no run, in plain words."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
 from viewer.model.problem import Problem, Severity
 from viewer.readers.decode import ContentError, parse_json
@@ -13,6 +15,7 @@ _COMPANION_NAME = re.compile(
     r"|.*\.index\.json|requirements.*\.txt|(readme|licen[cs]e).*|debug(-\w+)?\.log|\..*",
     re.IGNORECASE,
 )
+_MAX_ALIKE = 10
 
 
 def cause_of(error: Exception) -> str:
@@ -27,14 +30,32 @@ def cause_of(error: Exception) -> str:
     return f"Runview could not make sense of it ({type(error).__name__}: {error})"
 
 
-def unrecognised(sample: Sample) -> Problem | None:
-    """The problem with a file that no format knows, or None where nobody would take it for a log."""
+def unrecognised(sample: Sample, cause: str | None = None) -> Problem | None:
+    """The problem with a file that no format takes, or None where nobody would take it for a log."""
     name = sample.path.name
     if not sample.chosen and (not _LOG_LIKE_NAME.search(name) or _COMPANION_NAME.fullmatch(name)):
         return None
-    damage = _damage(sample)
-    severity: Severity = "error" if sample.chosen else "warning" if damage else "info"
-    return Problem(str(sample.path), severity, damage or _foreign(sample))
+    damage = None if cause else _damage(sample)
+    # Jobs that printed nothing leave empty text files all the time.
+    is_ordinary = not damage or (not sample.head and name.lower().endswith((".log", ".txt", ".out")))
+    severity: Severity = "error" if sample.chosen else "info" if is_ordinary else "warning"
+    return Problem(str(sample.path), severity, cause or damage or _foreign(sample))
+
+
+def without_floods(problems: Iterable[Problem]) -> list[Problem]:
+    """Of the many files that a search turned down for one cause, list the first few and count the rest."""
+    alike: dict[tuple[Severity, str], list[Problem]] = {}
+    for problem in problems:
+        alike.setdefault((problem.severity, re.sub(r"\d+|“[^”]*”", "", problem.message)), []).append(problem)
+    listed = []
+    for members in alike.values():
+        if len(members) <= _MAX_ALIKE:
+            listed += members
+        else:
+            *first, last = members[: _MAX_ALIKE // 2]
+            others = len(members) - len(first) - 1
+            listed += [*first, replace(last, message=f"{last.message} (and {others:,} more like it)")]
+    return listed
 
 
 def _damage(sample: Sample) -> str | None:
@@ -51,6 +72,8 @@ def _damage(sample: Sample) -> str | None:
 
 
 def _foreign(sample: Sample) -> str:
+    if sample.head.startswith(b"SQLite format 3"):
+        return "an SQLite database, but neither MLflow's nor Trackio's"
     if not sample.text:
         return "a binary file, in no format that Runview reads"
     if re.match(r"\s*<(!doctype html|html)", sample.text, re.IGNORECASE):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from viewer.model.problem import Problem
 from viewer.readers.diagnose import cause_of
+from viewer.readers.mlflow_layout import VALUE_FOLDERS, is_run_folder
 
 # Tooling, not output: searching these would only cost time.
 _SKIPPED_FOLDERS = {
@@ -16,31 +17,26 @@ _SKIPPED_FOLDERS = {
     ".svn",
     ".ipynb_checkpoints",
     "__pycache__",
+    "__MACOSX",
+    ".trash",
     "node_modules",
     "site-packages",
 }
 _ENVIRONMENT_MARKERS = {"pyvenv.cfg", "conda-meta"}
 # Weights, media and code are never opened in a search. Named directly, any file is judged by its content.
-_NEVER_LOGS = frozenset(
-    [
-        *(
-            ".safetensors",
-            ".pt",
-            ".pth",
-            ".ckpt",
-            ".onnx",
-            ".h5",
-            ".keras",
-            ".gguf",
-            ".pkl",
-            ".pickle",
-            ".distcp",
-        ),
-        *(".npy", ".npz", ".parquet", ".arrow", ".tfrecord", ".model", ".msgpack"),
-        *(".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".svg", ".pdf"),
-        *(".wav", ".flac", ".mp3", ".ogg", ".mp4", ".avi", ".mkv", ".webm"),
-        *(".py", ".pyc", ".ipynb", ".sh", ".c", ".cpp", ".cu", ".h", ".so", ".js", ".css", ".html"),
-    ]
+_WEIGHTS = "safetensors|pt|pth|ckpt|onnx|h5|hdf5|keras|gguf|pkl|pickle|joblib|distcp|pb|model|msgpack"
+_DATA = "npy|npz|parquet|arrow|tfrecords?|mdb|nii|dcm|mat|xml|db-wal|db-shm|db-journal|lock"
+_MEDIA = "png|jpe?g|gif|bmp|webp|tiff?|svg|pdf|wav|flac|mp3|ogg|mp4|avi|mkv|webm"
+_CODE = "py|pyc|ipynb|sh|c|cpp|cu|h|so|js|css|html"
+_NEVER_LOG = re.compile(rf"\.({_WEIGHTS}|{_DATA}|{_MEDIA}|{_CODE})(\.gz)?$", re.IGNORECASE)
+# Only unpacked when named: in a search, they are mostly data sets.
+ARCHIVE_NAME = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+
+# More files of one kind than this in one folder may be a data set's labels.
+CROWD_SIZE = 200
+_LOG_NAME = re.compile(
+    r"tfevents|\.(log|out|err|wandb)$|(?<![a-z])(logs?|metrics|results?|history|progress|slurm|loss)(?![a-z])",
+    re.IGNORECASE,
 )
 
 
@@ -48,6 +44,8 @@ _NEVER_LOGS = frozenset(
 class Listing:
     folder: Path
     candidates: list[Path] = field(default_factory=list)
+    # Names of files that are so many of a kind that a few are tried, and decide for the rest.
+    crowds: list[list[str]] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
@@ -66,13 +64,13 @@ def walk(root: Path) -> Iterator[Listing]:
                 continue
             visited.add(identity)
             with os.scandir(listing.folder) as found:
-                entries = sorted(found, key=lambda entry: natural_order(entry.name))
+                entries = list(found)
         except OSError as error:
             listing.problems.append(Problem(str(listing.folder), "error", cause_of(error)))
             entries = []
         if listing.folder != root and any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
             continue
-        folders = [entry for entry in entries if _sort_entry(entry, listing)]
+        folders = _sort_entries(entries, listing)
         pending += [Path(entry.path) for entry in reversed(folders) if not entry.is_symlink()]
         linked += [Path(entry.path) for entry in folders if entry.is_symlink()]
         yield listing
@@ -83,20 +81,40 @@ def _leads_above(folder: Path, root: Path) -> bool:
     return folder != root and folder.is_symlink() and folder.resolve() in root.resolve().parents
 
 
-def _sort_entry(entry: os.DirEntry[str], listing: Listing) -> bool:
-    """File `entry` in the listing, or say that it is a folder to search."""
-    try:
-        if entry.is_dir():
-            return entry.name not in _SKIPPED_FOLDERS
-        # Opening a pipe or a device could block for ever.
-        worth_a_look = entry.is_file() and os.path.splitext(entry.name)[1].lower() not in _NEVER_LOGS
-    except OSError:
-        worth_a_look = False
-    if worth_a_look:
-        listing.candidates.append(Path(entry.path))
-    else:
-        listing.passed_over.append(entry.name)
-    return False
+def is_never_a_log(name: str) -> bool:
+    return bool(_NEVER_LOG.search(name) or ARCHIVE_NAME.search(name)) and "tfevents" not in name
+
+
+def _sort_entries(entries: list[os.DirEntry[str]], listing: Listing) -> list[os.DirEntry[str]]:
+    """File the entries in the listing, and return the folders to search."""
+    folders = []
+    kinds: dict[str, list[str]] = {}
+    for entry in entries:
+        name = entry.name
+        try:
+            is_folder, is_file = entry.is_dir(), entry.is_file()
+        except OSError:
+            is_folder = is_file = False
+        if is_folder:
+            folders.append(entry)
+        elif is_file and not is_never_a_log(name):  # Opening a pipe or a device could block for ever.
+            kinds.setdefault(name.rpartition(".")[2] if "." in name else "", []).append(name)
+        else:
+            listing.passed_over.append(name)
+    names = []
+    for alike in kinds.values():
+        crowd = {name for name in alike if not _LOG_NAME.search(name)} if len(alike) > CROWD_SIZE else set()
+        if len(crowd) > CROWD_SIZE:
+            listing.crowds.append(sorted(crowd))
+            names += [name for name in alike if name not in crowd]
+        else:
+            names += alike
+    listing.candidates = [listing.folder / name for name in sorted(names, key=natural_order)]
+    listing.passed_over.sort()
+    skipped = _SKIPPED_FOLDERS
+    if "meta.yaml" in names and is_run_folder(listing.folder):  # One reader takes the whole MLflow run.
+        skipped = skipped | VALUE_FOLDERS
+    return sorted((f for f in folders if f.name not in skipped), key=lambda f: natural_order(f.name))
 
 
 def natural_order(name: str) -> list[tuple[str, int]]:

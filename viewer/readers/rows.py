@@ -1,17 +1,29 @@
 """Rows of named values to columns."""
 
+import contextlib
 from collections.abc import Collection, Sequence
+from itertools import compress
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from viewer.model.buffer import Floats, Indices
-from viewer.readers.fields import as_number, flatten
+from viewer.readers.decode import ContentError
+from viewer.readers.fields import MAX_NESTING, as_number
 from viewer.readers.part import Part
 
 Row = dict[str, Any]
-_Piece = tuple[Indices, Floats]
+# Row numbers, in order, and the value in each.
+Piece = tuple[Indices, Floats]
+Others = list[tuple[int, Any]]
+
+MAX_SERIES = 50_000
+_MAX_NOTES = 100
+
+
+class TooManySeries(ContentError):
+    """Such a file is refused whole: it is a vocabulary or a data set, not a log."""
 
 
 def add_rows(
@@ -27,59 +39,99 @@ def add_rows(
 
     A null or an empty string is no point. Other values that are no numbers are noted in `part.skipped`.
     """
-    pieces: dict[str, list[_Piece]] = {}
-    not_numbers: set[str] = set()
-    # Rows of one shape are converted a column at a time, which keeps sparse files fast.
-    shapes: dict[tuple[str, ...], list[int]] = {}
-    for index, row in enumerate(rows):
-        shapes.setdefault(tuple(row), []).append(index)
-    for keys, members in shapes.items():
-        alike = rows if len(members) == len(rows) else [rows[index] for index in members]
-        where = np.array(members, dtype=np.intp)
-        for key in keys:
-            if key not in ignore:
-                _convert(key, list(map(itemgetter(key), alike)), where, pieces, not_numbers)
-
-    for name, found in pieces.items():
-        where, values = _in_row_order(found)
+    numbers, others = columns_of(rows, ignore)
+    for name, (where, values) in numbers.items():
         column = (part.axes if name in axes else part.series)[name]
-        if len(where) == len(rows) and len(found) == 1:
+        if len(where) == len(rows) and (len(where) < 2 or (where[1:] > where[:-1]).all()):
             column.extend(steps, values, times)
         else:
             column.extend(steps[where], values, None if times is None else times[where])
-    notes = (f"values of “{name}” that are not numbers" for name in sorted(not_numbers))
-    part.skipped += [note for note in notes if note not in part.skipped]
+    check_series_count(len(part.series))
+    note_skipped(part, others)
 
 
-def _convert(
-    key: str, cells: list[Any], where: Indices, pieces: dict[str, list[_Piece]], not_numbers: set[str]
+def note_skipped(part: Part, names: Collection[str]) -> None:
+    notes = (f"values of “{name}” that are not numbers" for name in sorted(names)[:_MAX_NOTES])
+    part.skipped += [note for note in notes if note not in part.skipped][
+        : max(_MAX_NOTES - len(part.skipped), 0)
+    ]
+
+
+def check_series_count(count: int) -> None:
+    if count > MAX_SERIES:
+        raise TooManySeries(f"it holds more than {MAX_SERIES:,} series in one run, which is over the limit")
+
+
+def columns_of(
+    rows: Sequence[Row], ignore: Collection[str] = ()
+) -> tuple[dict[str, Piece], dict[str, Others]]:
+    """The numbers under each name, with the rows that they are in, and likewise the other values."""
+    pieces: dict[str, list[Piece]] = {}
+    others: dict[str, Others] = {}
+    _gather(rows, np.arange(len(rows)), "", 0, ignore, pieces, others)
+    return {name: _in_row_order(found) for name, found in pieces.items()}, others
+
+
+def _gather(
+    rows: Sequence[Row],
+    where: Indices,
+    prefix: str,
+    depth: int,
+    ignore: Collection[str],
+    pieces: dict[str, list[Piece]],
+    others: dict[str, Others],
 ) -> None:
-    if set(map(type, cells)) <= {float, int}:
-        try:
-            values = np.array(cells, dtype=np.float64)
-        except OverflowError:
-            pass
-        else:
-            pieces.setdefault(key, []).append((where, values))
-            return
-    found: dict[str, tuple[list[int], list[float]]] = {}
-    for index, cell in zip(where.tolist(), cells, strict=True):
-        for name, leaf in flatten({key: cell}).items():
-            number = as_number(leaf)
-            if number is not None:
-                indices, numbers = found.setdefault(name, ([], []))
-                indices.append(index)
-                numbers.append(number)
-            elif leaf not in (None, "", {}):
-                not_numbers.add(name)
-    for name, (indices, numbers) in found.items():
-        pieces.setdefault(name, []).append((np.array(indices, dtype=np.intp), np.array(numbers)))
+    for key, (cells, places) in _cells_by_key(rows, where).items():
+        if key in ignore:
+            continue
+        name, kinds = f"{prefix}{key}", set(map(type, cells))
+        if dict in kinds and depth < MAX_NESTING:
+            nested = np.array([type(cell) is dict for cell in cells])
+            _gather(list(compress(cells, nested)), places[nested], f"{name}.", depth + 1, (), pieces, others)
+            cells, places = list(compress(cells, ~nested)), places[~nested]
+        if cells and (
+            found := _numbers(name, cells, kinds - {dict} if depth < MAX_NESTING else kinds, places, others)
+        ):
+            pieces.setdefault(name, []).append(found)
+        check_series_count(len(pieces) + len(others))
 
 
-def _in_row_order(found: list[_Piece]) -> _Piece:
-    if len(found) == 1:
-        return found[0]
-    where, values = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
+def _cells_by_key(rows: Sequence[Row], where: Indices) -> dict[str, tuple[list[Any], Indices]]:
+    # Rows of one shape are taken a column at a time, which keeps sparse files fast.
+    shapes: dict[tuple[str, ...], list[int]] = {}
+    for index, shape in enumerate(map(tuple, rows)):
+        shapes.setdefault(shape, []).append(index)
+    if len(shapes) == 1:
+        return {key: (list(map(itemgetter(key), rows)), where) for key in rows[0]}
+    cells: dict[str, tuple[list[Any], list[int]]] = {}
+    for keys, members in shapes.items():
+        alike = [rows[index] for index in members]
+        for key in keys:
+            values, indices = cells.setdefault(key, ([], []))
+            values += map(itemgetter(key), alike)
+            indices += members
+        check_series_count(len(cells))
+    return {key: (values, where[indices]) for key, (values, indices) in cells.items()}
+
+
+def _numbers(
+    name: str, cells: list[Any], kinds: set[type], where: Indices, others: dict[str, Others]
+) -> Piece | None:
+    if kinds <= {float, int}:
+        with contextlib.suppress(OverflowError):
+            return where, np.fromiter(cells, np.float64, len(cells))
+    found = [cell if type(cell) is float else as_number(cell) for cell in cells]
+    is_number = np.array([number is not None for number in found])
+    for index in np.flatnonzero(~is_number).tolist():
+        if cells[index] not in (None, "", {}):
+            others.setdefault(name, []).append((int(where[index]), cells[index]))
+    return (where[is_number], np.array(found, dtype=np.float64)[is_number]) if is_number.any() else None
+
+
+def _in_row_order(found: list[Piece]) -> Piece:
+    where, values = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+    if (where[1:] > where[:-1]).all():
+        return where, values
     order = np.argsort(where, kind="stable")
     return where[order], values[order]
 

@@ -1,7 +1,7 @@
 """YAML to plain values. No tag is ever executed, and size, nesting and aliases are bounded.
 
-The values are built from the parser's events, because PyYAML's own composer recurses in C, where a deeply nested
-file kills the process, and its constructors refuse the Python tags that Lightning and Ultralytics write.
+The values are built from the parser's events, because PyYAML's own composer recurses in C, where deep nesting
+kills the process, and its constructors refuse the Python tags that Lightning and Ultralytics write.
 """
 
 import re

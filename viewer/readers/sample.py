@@ -4,18 +4,31 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from viewer.model.rule import NO_RULE, ReadingRule
 from viewer.readers.decode import decode_file, unwrap_pipes
 
 SAMPLE_BYTES = 64 * 1024
+LONG_SAMPLE_BYTES = 2**20
 
 
 class Sample:
-    def __init__(self, path: Path, chosen: bool) -> None:
+    def __init__(
+        self, path: Path, chosen: bool, rule: ReadingRule = NO_RULE, start: bytes | None = None
+    ) -> None:
+        """`start` is given for a file that is still packed, and so is not at `path` yet."""
         self.path = path
         # The user named this very file, so a format may be bolder than in a folder search.
-        self.chosen = chosen
-        with path.open("rb") as file:
-            self.head = file.read(SAMPLE_BYTES)
+        self.chosen = chosen or rule != NO_RULE
+        self.rule = rule
+        self._start, self.is_packed = start, start is not None
+        self.head = self.first_bytes(SAMPLE_BYTES)
+
+    def first_bytes(self, count: int) -> bytes:
+        """For the rare format that must see more than `head`. Up to LONG_SAMPLE_BYTES."""
+        if self._start is not None:
+            return self._start[:count]
+        with self.path.open("rb") as file:
+            return file.read(count)
 
     @property
     def is_whole(self) -> bool:
@@ -24,8 +37,9 @@ class Sample:
     @cached_property
     def text(self) -> str:
         """Empty for a binary file."""
-        text = decode_file(self.head)
-        return "" if "\0" in text[:1024].rstrip("\0") else unwrap_pipes(text)
+        return (
+            "" if _is_binary(decode_file(self.head[:4096])[:1024]) else unwrap_pipes(decode_file(self.head))
+        )
 
     @cached_property
     def json_keys(self) -> frozenset[str]:
@@ -33,3 +47,11 @@ class Sample:
         if not re.match(r"\s*[{\[]", self.text):
             return frozenset()
         return frozenset(re.findall(r'"([^"\\\n]{1,80})"\s*:', self.text))
+
+
+def _is_binary(text: str) -> bool:
+    """Text may have a stray NUL, or a stretch of them where a write was lost."""
+    text = text.rstrip("\0")
+    if "\0" not in text:
+        return False
+    return "\0" in text[:8] or len(re.findall(r"\0+|[\x01-\x06\x0e-\x1a]", text)) > 3

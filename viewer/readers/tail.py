@@ -5,6 +5,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import BinaryIO
 
+from viewer.model.problem import Problem
 from viewer.model.rule import NO_RULE, ReadingRule
 from viewer.readers.decode import decode, detect_encoding
 from viewer.readers.reader import Reader
@@ -27,6 +28,7 @@ class AppendReader(Reader):
         # Where the next data for `feed` begins.
         self.offset = 0
         self._first_bytes = self._last_bytes = b""
+        self._was_refused = False
 
     @abstractmethod
     def feed(self, data: bytes) -> None:
@@ -35,12 +37,15 @@ class AppendReader(Reader):
     def read(self) -> bool:
         # Opened anew each time, since network file systems cache the size of an open file.
         with self.path.open("rb") as file:
-            if self._was_rewritten(file):
+            if self._was_refused or self._was_rewritten(file):
                 self.start()
             file.seek(self.offset)
             data = file.read(CHUNK_BYTES)
         if data:
+            # If `feed` raises, it has taken part of the data, and would double it on the next try.
+            self._was_refused = True
             self.feed(data)
+            self._was_refused = False
             self.offset += len(data)
             self._first_bytes += data[: _FINGERPRINT_BYTES - len(self._first_bytes)]
             self._last_bytes = (self._last_bytes + data[-_FINGERPRINT_BYTES:])[-_FINGERPRINT_BYTES:]
@@ -56,6 +61,8 @@ MAX_LINE_BYTES = 64 * 2**20
 # How long a followed file must rest before a last line without a line end counts as whole.
 _SETTLE_SECONDS = 2.0
 _SETTLE_SECONDS_WHEN_LIVE = 600.0
+_HOLE = bytes(16)
+_MAX_WATCHED_HOLES = 8
 
 
 class LineReader(AppendReader):
@@ -70,6 +77,12 @@ class LineReader(AppendReader):
         self._encoding: str | None = None
         self._pending = b""
         self._after_return = self._took_last_line = self._in_long_line = False
+        # Some bytes were not UTF-8, and were taken for the Western Windows code page.
+        self.is_legacy_text = False
+        self._long_lines: list[int] = []
+        self._last_line_is_cut = False
+        # Offsets that read as zeros. On NFS, that can be data which has not arrived yet.
+        self._holes: list[int] = []
 
     @abstractmethod
     def take_lines(self, text: str) -> None:
@@ -80,22 +93,60 @@ class LineReader(AppendReader):
         return True
 
     def stamp(self) -> object:
-        return super().stamp(), bool(self._pending) and self._has_settled()
+        return super().stamp(), bool(self._pending) and self._has_settled(), self._a_hole_was_filled()
+
+    @property
+    def problems(self) -> list[Problem]:
+        path = str(self.path)
+        found = [
+            Problem(path, "warning", f"line {number} is longer than 64 MiB, and was left out")
+            for number in self._long_lines
+        ]
+        if self._last_line_is_cut:
+            message = f"line {self.line_number} has no line end and looks cut, so it was left out"
+            found.append(Problem(path, "info", message))
+        return [*super().problems, *found]
 
     def read(self) -> bool:
         if self._took_last_line and self.path.stat().st_size != self.offset:
             self._seen_growing = True
             self.start()
+        elif self._a_hole_was_filled():
+            self.start()
+        self._last_line_is_cut = False
         if super().read():
             return True
         if self._pending and not self._in_long_line and self._has_settled():
-            last_line = self._decoded(self._pending)
-            if last_line.strip() and self.is_whole(last_line):
+            self._take_last_line()
+        return False
+
+    def _take_last_line(self) -> None:
+        if self._encoding is None and self._pending.isascii():  # Too short to tell the encoding by.
+            *whole, self._pending = self._pending.splitlines(keepends=True)
+            if self._pending.endswith((b"\r", b"\n")):
+                whole, self._pending = [*whole, self._pending], b""
+            self._took_last_line = True
+            self._take(b"".join(whole).decode())
+        last_line = decode(self._pending, self._encoding or "utf-8")
+        if last_line.strip():
+            self._last_line_is_cut = not self.is_whole(last_line)
+            if not self._last_line_is_cut:
                 self._pending, self._took_last_line = b"", True
                 self._take(last_line + "\n")
+
+    def _a_hole_was_filled(self) -> bool:
+        if not self._holes or time.time() - self.path.stat().st_mtime > _SETTLE_SECONDS_WHEN_LIVE:
+            return False
+        with self.path.open("rb") as file:
+            for offset in self._holes:
+                file.seek(offset)
+                if file.read(len(_HOLE)) != _HOLE:
+                    return True
         return False
 
     def feed(self, data: bytes) -> None:
+        if b"\0" in data and _HOLE in data and len(self._holes) < _MAX_WATCHED_HOLES:
+            self._holes.append(self.offset + data.index(_HOLE))
         self._pending += data
         if self._encoding is None:
             if len(self._pending) < 4:
@@ -107,7 +158,8 @@ class LineReader(AppendReader):
             text, self._pending = self._decoded(self._pending[:end]), self._pending[end:]
             self._take(text)
         elif len(self._pending) > MAX_LINE_BYTES:
-            self.report("warning", f"line {self.line_number} is longer than 64 MiB, and was left out")
+            if not self._in_long_line:
+                self._long_lines.append(self.line_number)
             self._pending, self._in_long_line = self._pending[len(self._pending) // 4 * 4 :], True
 
     def _end_of_last_line(self, encoding: str) -> int:
@@ -120,7 +172,12 @@ class LineReader(AppendReader):
         return end
 
     def _decoded(self, data: bytes) -> str:
-        return decode(data, self._encoding or "utf-8")
+        encoding = self._encoding or "utf-8"
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            self.is_legacy_text = encoding == "utf-8"
+            return decode(data, encoding)
 
     def _take(self, text: str) -> None:
         if self._after_return:  # A CRLF can be split between two reads.

@@ -1,0 +1,238 @@
+"""Unpacking the logs in a `.gz`, a zip or a tar into the cache, a piece at a time and within limits."""
+
+import lzma
+import os
+import re
+import stat
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from viewer.readers.decode import ContentError
+from viewer.readers.discover import ARCHIVE_NAME, is_never_a_log
+from viewer.readers.sample import LONG_SAMPLE_BYTES
+from viewer.readers.scratch import Scratch
+
+MAX_UNPACKED_BYTES = 8 * 2**30
+MAX_MEMBERS = 200_000
+# Logs shrink some 5 to 100 times. Only what expands past both of these is refused.
+MAX_EXPANSION = 400
+_ALWAYS_ALLOWED_BYTES = 256 * 2**20
+_PIECE_BYTES = 2 * 2**20
+_GZIP_MARK = b"\x1f\x8b\x08"
+_ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
+# What the standard library raises for damaged or unsupported data, besides its own classes.
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, RuntimeError, ValueError)
+
+
+class OverLimit(ContentError):
+    pass
+
+
+def is_gzip(head: bytes) -> bool:
+    return head.startswith(_GZIP_MARK)
+
+
+def is_archive(path: Path) -> bool:
+    with path.open("rb") as file:
+        if file.read(4) in _ZIP_MARKS:  # So are checkpoints and spreadsheets.
+            return bool(ARCHIVE_NAME.search(path.name)) or not (
+                is_never_a_log(path.name) or path.suffix.lower() in (".bin", ".xlsx", ".ods")
+            )
+    return start_of(path, 512)[257:262] == b"ustar"
+
+
+def start_of(path: Path, count: int) -> bytes:
+    """The first bytes after decompressing, or as many as there are before any damage."""
+    start = bytearray()
+    with _decompressed(path) as stream:
+        try:
+            while len(start) < count and (piece := stream.read1(count - len(start))):
+                start += piece
+        except _DAMAGE:
+            pass
+    return bytes(start)
+
+
+@contextmanager
+def _decompressed(path: Path) -> Iterator[Any]:
+    import bz2
+    import gzip
+
+    with path.open("rb") as file:
+        mark = file.read(6)
+        file.seek(0)
+        codecs: dict[bytes, Callable[[IO[bytes]], Any]] = {
+            _GZIP_MARK: gzip.open,
+            b"BZh": bz2.open,
+            b"\xfd7zXZ\0": lzma.open,
+        }
+        yield next((codec(file) for start, codec in codecs.items() if mark.startswith(start)), file)
+
+
+@dataclass(eq=False)
+class Unpacked:
+    """What is under `folder` in the cache is shown to the user as being under `shown`."""
+
+    archive: Path
+    shown: Path
+    scratch: Scratch = field(default_factory=Scratch)
+    warnings: list[str] = field(default_factory=list)
+    # The files that were not worth unpacking, by the folder that they are shown in.
+    left_packed: dict[Path, list[str]] = field(default_factory=dict)
+    _bytes: int = 0
+    _members: int = 0
+
+    @property
+    def folder(self) -> Path:
+        # Named like the original, since formats take hints from the folders around a file.
+        return self.scratch.folder / (self.shown.name or "root")
+
+    def show(self, text: str) -> str:
+        """For a path, or a key that holds one."""
+        return text.replace(str(self.folder), str(self.shown)).replace(
+            str(self.scratch.folder), str(self.shown.parent)
+        )
+
+    def unpack_gzip(self, target: Path) -> Iterator[None]:
+        with _decompressed(self.archive) as stream:
+            try:
+                yield from self._copy(stream.read1, target, b"")
+            except _DAMAGE as error:
+                self._warn_of_damage("the compressed data", error)
+
+    def unpack_archive(self, is_log: Callable[[Path, bytes], bool]) -> Iterator[None]:
+        """`is_log` judges a large member by its name and its start."""
+        self.folder.mkdir()
+        with self.archive.open("rb") as file:
+            is_zip = file.read(4) in _ZIP_MARKS
+        yield from self._unpack_zip(is_log) if is_zip else self._unpack_tar(is_log)
+
+    def _unpack_zip(self, is_log: Callable[[Path, bytes], bool]) -> Iterator[None]:
+        import zipfile
+
+        try:
+            archive = zipfile.ZipFile(self.archive)
+        except (zipfile.BadZipFile, *_DAMAGE):
+            raise ContentError("the zip archive is cut short or damaged: its index cannot be read") from None
+        with archive:
+            for member in archive.infolist():
+                self._count_member()
+                if member.filename.endswith(("/", "\\")) or stat.S_ISLNK(member.external_attr >> 16):
+                    continue
+                if member.flag_bits & 1:
+                    raise ContentError("the zip archive is encrypted; unpack it first")
+                if target := self._target(_zip_name(member.filename, member.flag_bits)):
+                    try:
+                        with archive.open(member) as stream:
+                            yield from self._take_member(stream, target, is_log)
+                    except (zipfile.BadZipFile, *_DAMAGE) as error:
+                        self._warn_of_damage(f"“{member.filename}”", error)
+
+    def _unpack_tar(self, is_log: Callable[[Path, bytes], bool]) -> Iterator[None]:
+        import tarfile
+
+        with _decompressed(self.archive) as stream:
+            source: Any = _ModestReads(stream)
+            try:
+                with tarfile.open(fileobj=source, mode="r:", encoding="utf-8") as archive:
+                    for member in archive:
+                        self._count_member()
+                        target = self._target(member.name) if member.isfile() else None
+                        if target and (content := archive.extractfile(member)):
+                            yield from self._take_member(content, target, is_log)
+                        # A compressed stream cannot jump, and passing weights must not hold up a cancel.
+                        while stream.tell() + _PIECE_BYTES < archive.offset:
+                            before = stream.tell()
+                            if stream.seek(before + _PIECE_BYTES) == before or not stream.peek(1):
+                                break
+                            self._check_expansion(stream.tell())
+                            yield
+            except (tarfile.TarError, *_DAMAGE) as error:
+                self._warn_of_damage("the archive", error)
+
+    def _count_member(self) -> None:
+        self._members += 1
+        if self._members > MAX_MEMBERS:
+            raise OverLimit(f"the archive holds more than {MAX_MEMBERS:,} files; unpack it first")
+
+    def _target(self, name: str) -> Path | None:
+        """Where a member goes, if anywhere. Whatever its name says, that is inside `folder`."""
+        steps = [step for step in re.split(r"[/\\]", name) if step.strip(". ")]
+        if os.name == "nt":
+            steps = [re.sub(r'[<>:"|?*]', "_", step) for step in steps]
+        if not steps:
+            return None
+        target = self.folder.joinpath(*steps)
+        if is_never_a_log(target.name):
+            self._leave_packed(target)
+            return None
+        return target
+
+    def _leave_packed(self, target: Path) -> None:
+        self.left_packed.setdefault(Path(self.show(str(target.parent))), []).append(target.name)
+
+    def _take_member(
+        self, stream: IO[bytes], target: Path, is_log: Callable[[Path, bytes], bool]
+    ) -> Iterator[None]:
+        start = stream.read(LONG_SAMPLE_BYTES)
+        if len(start) < LONG_SAMPLE_BYTES or is_gzip(start) or is_log(target, start):
+            yield from self._copy(stream.read, target, start)
+        else:
+            self._leave_packed(target)
+            self._bytes += len(start)
+            self._check_expansion(self._bytes)
+        yield
+
+    def _copy(self, read: Callable[[int], bytes], target: Path, start: bytes) -> Iterator[None]:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("wb") as file:
+            piece = start or read(_PIECE_BYTES)
+            while piece:
+                before, self._bytes = self._bytes, self._bytes + len(piece)
+                file.write(piece)
+                if before // _PIECE_BYTES != self._bytes // _PIECE_BYTES:
+                    self._check_expansion(self._bytes)
+                    yield
+                piece = read(_PIECE_BYTES)
+
+    def _check_expansion(self, count: int) -> None:
+        if count > max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * self.archive.stat().st_size):
+            raise OverLimit(f"it expands to more than {MAX_EXPANSION} times its size, which no log does")
+        if self._bytes > MAX_UNPACKED_BYTES:
+            raise OverLimit("its logs unpack to more than 8 GiB; unpack it first")
+
+    def _warn_of_damage(self, subject: str, error: Exception) -> None:
+        if isinstance(error, OSError) and error.errno:
+            self.warnings.append(f"{subject} could not be unpacked in full ({error.strerror})")
+        elif isinstance(error, NotImplementedError):
+            self.warnings.append(f"{subject} is compressed by a method that Runview lacks; unpack it first")
+        else:
+            self.warnings.append(f"{subject} is cut short or damaged; what came before that was read")
+
+
+def _zip_name(name: str, flags: int) -> str:
+    """Many tools write UTF-8 names without saying so."""
+    try:
+        return name if flags & 0x800 else name.encode("cp437").decode()
+    except UnicodeError:
+        return name
+
+
+class _ModestReads:
+    """`tarfile` reads a long name or an extended header whole, however large it claims to be."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.tell, self.seek = stream.tell, stream.seek
+
+    def read(self, count: int) -> bytes:
+        if not 0 <= count <= 4 * _PIECE_BYTES:
+            raise OverLimit("the archive has a header of more than 8 MiB")
+        return self._stream.read(count)
+
+    def seekable(self) -> bool:
+        return True
