@@ -6,23 +6,34 @@ from typing import Literal
 
 Role = Literal["loss", "learning_rate", "eval", "other"]
 
-_TRAIN_WORDS = {"train", "training", "trainer", "trn"}
-_EVAL_WORDS = {"eval", "evaluation", "val", "valid", "validation", "dev"}
-_BOOKKEEPING_WORDS = {"runtime", "time", "second", "sec", "wall", "samples", "steps", "updates", "epoch"}
-_NOT_A_LOSS_WORDS = {"scale", "scaler", "weight", "coef", "time"}
-_RATE_GROUP_WORDS = {
-    "adam",
-    "adamw",
-    "sgd",
-    "rmsprop",
-    "adagrad",
-    "adafactor",
-    "lion",
-    "opt",
-    "optim",
-    "optimizer",
-}
-_DETECTION_SCORE = re.compile(r"m?ap\d*|precision|recall|miou")
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_TRAIN_WORDS = _words("train training trainer trn tr")
+_EVAL_WORDS = _words("eval evaluation val valid validation dev")
+_TEST_WORDS = _words("test testing")
+# Also short for a value, a deviation or a mask, as in `max_val`, `std_dev` and `num_valid`.
+_AMBIGUOUS_SPLITS = _words("val valid dev tr")
+_LOSS_WORDS = _words("nll xent crossentropy cost")
+_SCORE_WORDS = _words("loss accuracy perplexity auc f1 error rmse mse mae bleu dice iou")
+_TIME_WORDS = _words("runtime time wall second seconds sec secs ms duration elapsed eta")
+_BOOKKEEPING_WORDS = _TIME_WORDS | _words(
+    "samples steps step updates epoch epochs iter iteration iterations batches tokens num count size "
+    "wps wpb ups bsz speed throughput fps mem memory"
+)
+_NOT_A_LOSS_WORDS = _words("scale scaler scaling weight coef coeff lambda accuracy count tokens vs std grad")
+_NOT_A_RATE_WORDS = _words("decay scale factor ratio mult multiplier warmup vs psnr")
+_RATE_GROUP_WORDS = _words(
+    "adam adamw sgd rmsprop adagrad adafactor adadelta adamax nadam radam lamb lion muon fusedadam "
+    "opt optim optimizer optimization scheduler charts params hyperparameters current epoch learning_rate"
+)
+# Scores that are only ever computed on held-out data.
+_HELD_OUT_SCORE = re.compile(r"paloma|hellaswag|mmlu|coco|miou|map\d*|ap\d{2,}|bleu\d?|rouge(\d|l|lsum)?|fid")
+_DETECTION_SCORE = re.compile(r"precision|recall|ap|accuracy")
+_GLUED_SPLIT = re.compile(r"\b(train|val|valid|eval|test)(?=loss|acc(uracy)?\b)")
+_TOP_K = re.compile(r"\b(?:(?:acc|accuracy|prec)[ /@]?(?:top ?)?([15])|top ?([15])(?: acc| accuracy)?)$")
 
 # Whole keys that are one producer's spelling of a common metric.
 _SYNONYMS = {
@@ -30,18 +41,21 @@ _SYNONYMS = {
     "tel": "eval_loss",
     "lm_loss": "loss",
     "loss_step": "loss",
-    "loss_loss": "loss",
     "losses": "loss",
-    "eval_losses": "eval_loss",
     "epoch_loss": "loss",
+    "loss_metrics_global_avg_loss": "loss",
+    "eval_losses": "eval_loss",
     "eval_epoch_loss": "eval_loss",
+    "eval_loss_epoch": "eval_loss",
     "eval_lm_loss": "eval_loss",
-    "epoch_learning_rate": "learning_rate",
-    "learning_rate_learning_rate": "learning_rate",
-    "charts_learning_rate": "learning_rate",
+    "eval_lm_loss_value": "eval_loss",
+    "epoch_accuracy": "accuracy",
+    "eval_epoch_accuracy": "eval_accuracy",
     "gradient_norm": "grad_norm",
+    "gradnorm": "grad_norm",
     "gnorm": "grad_norm",
     "inf_or_nan_count": "inf_nan_count",
+    "eval_paloma": "paloma",
 }
 _WORD_SYNONYMS = {
     "lr": "learning_rate",
@@ -54,29 +68,52 @@ _WORD_SYNONYMS = {
 @lru_cache(maxsize=65536)
 def metric_key(name: str) -> str:
     """One spelling for names that mean the same: `train/loss` is `loss`, `val_acc` is `eval_accuracy`."""
-    spaced = re.sub(r"\b(train|val|valid|eval|test)(?=Loss|Acc)", r"\1 ", name, flags=re.IGNORECASE)
-    words = [word for word in re.split(r"[\s/_.:\-]+", spaced.lower()) if word]
-    rest = [_WORD_SYNONYMS.get(w, w) for w in words if w not in _TRAIN_WORDS and w not in _EVAL_WORDS]
-    if not rest:
+    split, words = _without_split(name)
+    if not words:
         return name.lower()
-    if "learning_rate" in rest and set(rest) <= _RATE_GROUP_WORDS | {"learning_rate"}:
+    half = len(words) // 2
+    if half and words[:half] == words[half:]:  # A group named after its one metric.
+        words = words[:half]
+    if not split and "learning_rate" in words and _RATE_GROUP_WORDS.issuperset(words):
         return "learning_rate"
-    split = ["eval"] if _EVAL_WORDS.intersection(words) else []
-    key = "_".join(split + rest)
+    key = "_".join([split, *words] if split else words)
     return _SYNONYMS.get(key, key)
+
+
+def _without_split(name: str) -> tuple[str, list[str]]:
+    """The split, which is empty for training, and the other words."""
+    spaced = _GLUED_SPLIT.sub(r"\1 ", re.sub(r"[\s_.:\-]+", " ", name.lower()).strip())
+    spaced = _TOP_K.sub(lambda top: f"accuracy top{top[1] or top[2]}", spaced).replace("learning rate", "lr")
+    groups = [[_WORD_SYNONYMS.get(word, word) for word in group.split()] for group in spaced.split("/")]
+    words = [word for group in groups for word in group]
+    leading = {group[0] for group in groups if group}
+    splits = (_TRAIN_WORDS | _EVAL_WORDS | _TEST_WORDS).intersection(words)
+    if _SCORE_WORDS.isdisjoint(words) or "std" in words:
+        splits -= _AMBIGUOUS_SPLITS - leading
+    if len(groups) == 1 and not _TIME_WORDS.isdisjoint(words):
+        splits -= _TRAIN_WORDS  # `train_time` is a part of `time`, not another name for it.
+    if splits & _TRAIN_WORDS and splits - _TRAIN_WORDS and not leading & _TRAIN_WORDS:
+        splits -= _TRAIN_WORDS  # `eval_train_loss` is measured on the training set.
+    split = "test" if splits & _TEST_WORDS else "eval" if splits & _EVAL_WORDS else ""
+    return split, [word for word in words if word not in splits]
 
 
 @lru_cache(maxsize=65536)
 def role_of(name: str) -> Role:
     key = metric_key(name)
     words = set(re.findall(r"[^\W_]+", key))
-    if words & {"eval", "test"}:
-        measures = "loss" in words or "accuracy" in words
-        return "eval" if measures or not words & _BOOKKEEPING_WORDS else "other"
-    if re.search(r"(^|_)(learning_rate|lr\d+)(_|$)", key):
+    if re.search(r"(^|_)(learning_rate|lr\d+)(_|$)", key) and not words & _NOT_A_RATE_WORDS:
         return "learning_rate"
-    if any(word.endswith("loss") for word in words) and not words & _NOT_A_LOSS_WORDS:
+    is_loss = any(word.endswith("loss") for word in words) or words & _LOSS_WORDS or "cross_entropy" in key
+    if key.startswith(("eval_", "test_")):
+        is_score = (is_loss or words & _SCORE_WORDS) and not words & _TIME_WORDS
+        # Lightning ends a name with how often it is logged.
+        subject = re.sub(r"(?<!^eval)(?<!^test)(?<!global)_(epoch|step)$", "", key).split("_")
+        return "eval" if is_score or _BOOKKEEPING_WORDS.isdisjoint(subject) else "other"
+    if is_loss and not words & (_NOT_A_LOSS_WORDS | _TIME_WORDS):
         return "loss"
-    if "paloma" in words or ("metrics" in words and any(map(_DETECTION_SCORE.fullmatch, words))):
-        return "eval"
-    return "other"
+    held_out = any(map(_HELD_OUT_SCORE.fullmatch, words)) or (
+        key.startswith(("metrics_", "bbox_", "segm_")) and any(map(_DETECTION_SCORE.fullmatch, words))
+    )
+    in_training = not _TRAIN_WORDS.isdisjoint(re.findall(r"[a-z]+", name.lower()))
+    return "eval" if held_out and not in_training and not words & _TIME_WORDS else "other"
