@@ -1,13 +1,17 @@
 """Which parts are one run. They join only on evidence; unrelated files side by side stay apart."""
 
+import math
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 
-import numpy as np
-
-from viewer.readers.part import Part
+from viewer.readers.launches import start_time
+from viewer.readers.neighbours import join_neighbours
+from viewer.readers.part import Part, Rank
+from viewer.readers.trainings import is_identified, trainings_in
+from viewer.readers.twins import same_training
 
 Groups = dict[str, list[Part]]
+_SECONDS_BETWEEN_WRITERS = 1.0
 
 
 def group_parts(
@@ -27,41 +31,64 @@ def group_parts(
             by_key.setdefault(part.key, []).append(part)
     groups: Groups = {}
     for key, members in by_key.items():
-        for number, lineage in enumerate(_lineages(members)):
+        for number, lineage in enumerate(_runs_of(members)):
             groups[f"{key}#{number}" if number else key] = lineage
+    join_neighbours(groups)
     _join_only_candidates(groups, searched, unsettled)
     for run_id, members in attachments.items():
         groups.setdefault(run_id, []).extend(members)
     return groups
 
 
-def _lineages(parts: list[Part]) -> list[list[Part]]:
-    """One output folder can hold checkpoints of unrelated trainings. Those of one start alike."""
-    lineages: list[list[Part]] = []
-    others = []
+def _runs_of(parts: list[Part]) -> list[list[Part]]:
+    """One file or folder can hold unrelated trainings, and each of them in several formats."""
+    sources: dict[tuple[Rank, str, str], list[Part]] = {}
     for part in parts:
-        if not (part.is_checkpoint and part.series):
-            others.append(part)
-        elif lineage := next((known for known in lineages if _start_alike(known[0], part)), None):
-            lineage.append(part)
-        else:
-            lineages.append([part])
-    if not lineages:
-        return [others]
-    max(lineages, key=lambda lineage: max(part.point_count for part in lineage)).extend(others)
-    return lineages
+        if not part.is_side_file:
+            sources.setdefault((part.rank, part.format, part.branch), []).append(part)
+    runs: list[list[Part]] = []
+    for source in sorted(sources):
+        known = list(runs)
+        for training in trainings_in(sources[source]):
+            if host := _host_of(training, known):
+                host += training
+            else:
+                runs.append(training)
+    if len(runs) > 1:  # A training keeps its id when a better source of it turns up.
+        runs.sort(key=lambda run: min(filter(None, map(start_time, run)), default=math.inf))
+    runs = runs or [[]]
+    for part in parts:
+        if part.is_side_file:
+            # It describes whatever was last written beside it.
+            beside = [run for run in runs if any(known.path.parent == part.path.parent for known in run)]
+            (beside or runs)[-1].append(part)
+    return runs
 
 
-def _start_alike(one: Part, other: Part) -> bool:
-    pairs = [
-        (one.series[name].points(), other.series[name].points()) for name in one.series.keys() & other.series
+def _host_of(training: list[Part], runs: list[list[Part]]) -> list[Part] | None:
+    """The run of a better source that `training` is another record of."""
+    first = training[0]
+    if not runs or (len(runs) == 1 and is_identified(first)):
+        return runs[0] if runs else None
+    undecided = []
+    for run in runs:
+        others = [part for part in run if part.format != first.format]
+        # The last checkpoint holds all that the others do.
+        others = others[-2:] if len(others) > 2 and others[-1].is_checkpoint else others
+        verdicts = {same_training(ours, theirs) for ours in training for theirs in others}
+        if True in verdicts:
+            return run
+        # Other producers log a running mean here and a single batch there, so a mismatch proves less.
+        if False not in verdicts or (len(runs) == 1 and not run[0].is_checkpoint):
+            undecided.append(run)
+    vacant = [
+        run for run in undecided if not any((p.format, p.branch) == (first.format, first.branch) for p in run)
     ]
-    first_step = min((min(a.steps[0], b.steps[0]) for a, b in pairs), default=None)
-    return bool(pairs) and all(
-        a.steps[0] == b.steps[0] and np.array_equal(a.values[:1], b.values[:1], equal_nan=True)
-        for a, b in pairs
-        if first_step in (a.steps[0], b.steps[0])
-    )
+    if not any(part.series for part in training):
+        vacant = vacant or runs
+    began = start_time(first) or math.inf
+    earlier = [run for run in vacant if (start_time(run[0]) or 0) <= began + _SECONDS_BETWEEN_WRITERS]
+    return earlier[-1] if earlier else next(iter(vacant), None)
 
 
 def _join_only_candidates(groups: Groups, searched: Set[Path], unsettled: Set[Path]) -> None:

@@ -4,16 +4,36 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from viewer.model.run import Run
+from viewer.model.units import format_number
 from viewer.readers.part import Part
 
 # Names that every project uses, and that say nothing about one run.
 _GENERIC = re.compile(
-    r"(out|outputs?|results?|logs?|runs?|files|train|data|metrics|history|wandb|latest-run"
-    r"|trainer_state|wandb-metadata)",
+    r"(out|outputs?|results?|logs?|runs?|files|train(ing)?|data|metrics|history|wandb|latest-run(\.\d+)?"
+    r"|trainer_state|wandb-metadata|(lightning|tb|tensorboard|csv|train(ing)?)_logs?|tensorboard|tb|fit"
+    r"|vis_data|scalars|work_dirs?|ray_results|summary|progress|main|nohup|stdout|stderr|console"
+    r"|multirun|checkpoints?|experiments?|detect|segment|classify|pose|events\.out\.tfevents.*)",
     re.IGNORECASE,
 )
+# Time stamps, counters and ids: different for each run, but nothing that a person remembers it by.
+_SERIAL = re.compile(
+    r"version_\d+|\d{4}-?\d\d-?\d\d([-_T ]?\d\d[-_:.]?\d\d([-_:.]?\d\d)?([._]\d+)?)?|\d\d-\d\d-\d\d"
+    r"|[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d.*|\d{10}(\.\d+)?|\d{1,3}|(offline-run|dryrun|run)-\d{8}_\d{6}-.+"
+    r"|[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
+_RAY_TRIAL = re.compile(r"(?P<trainable>.+?)_(?P<id>[0-9a-f]{5}_\d{5}|[0-9a-f]{8})_\d+_.*\d\d-\d\d-\d\d\w*")
+_INCIDENTAL_SETTING = re.compile(r"(^|[._])(dir|path|file|id|name|time|date|port|rank|host|pid|args)($|[._])")
+_TELLING_SETTING = re.compile(r"(^|[._])(lr|learning_rate|model|batch_size|optim(izer)?|arch)$")
+_MAX_SETTINGS = 3
+_MAX_VALUE_LENGTH = 24
+
+# Whoever holds a run takes a new object for a change, so a renamed run is made only once.
+_renamed: WeakKeyDictionary[Run, Run] = WeakKeyDictionary()
+_labels: dict[str, tuple[object, list[str]]] = {}
 
 
 def name_of(best_first: Sequence[Part]) -> str:
@@ -22,30 +42,111 @@ def name_of(best_first: Sequence[Part]) -> str:
         return given
     best = best_first[0]
     place = best.home or best.path.with_suffix("")
-    telling = (
-        step.name for step in (place, *place.parents[:2]) if step.name and not _GENERIC.fullmatch(step.name)
-    )
-    return next(telling, place.name or str(place))
+    if trial := _RAY_TRIAL.fullmatch(place.name):
+        return trial["trainable"]
+    if best.key.startswith("wandb:") and not _is_telling(place.name) and (program := _program(best_first)):
+        return program
+    # Time stamps do not count against the few levels within which a folder is likely to name the run.
+    steps = [step.name for step in (place, *place.parents[:5]) if not _SERIAL.fullmatch(step.name)]
+    return next(filter(_is_telling, steps[:4]), place.name or str(place))
+
+
+def _is_telling(name: str) -> bool:
+    return bool(name) and not any(pattern.fullmatch(name) for pattern in (_GENERIC, _SERIAL, _RAY_TRIAL))
+
+
+def _program(parts: Sequence[Part]) -> str | None:
+    command = next((part.machine.command for part in parts if part.machine and part.machine.command), "")
+    found = re.search(r"-m ([\w.]+)|([^/\\'\s]+)\.(?:py|ipynb)\b", command)
+    program = found and (found[1] or found[2])
+    return program if program and _is_telling(program) else None
 
 
 def with_distinct_names(runs: Sequence[Run]) -> list[Run]:
-    """Runs that share a name get the part of their path that differs."""
+    """Runs that share a name get the part of their path, or the settings, that differ."""
     namesakes: dict[str, list[Run]] = {}
     for run in runs:
         namesakes.setdefault(run.name, []).append(run)
+    for name in _labels.keys() - namesakes.keys():
+        del _labels[name]
     names: dict[str, str] = {}
-    for same in namesakes.values():
+    for name, same in namesakes.items():
         if len(same) > 1:
-            names.update(zip((run.id for run in same), _distinguished(same), strict=True))
-    return [replace(run, name=names[run.id]) if run.id in names else run for run in runs]
+            version = [(run.id, run.files[:1], len(run.config)) for run in same]
+            if name not in _labels or _labels[name][0] != version:
+                _labels[name] = version, _distinguished(same)
+            for run, label in zip(same, _labels[name][1], strict=True):
+                names[run.id] = f"{name} ({label})" if label else name
+    return [_named(run, names[run.id]) if run.id in names else run for run in runs]
+
+
+def _named(run: Run, name: str) -> Run:
+    if run not in _renamed or _renamed[run].name != name:
+        _renamed[run] = replace(run, name=name)
+    return _renamed[run]
 
 
 def _distinguished(same: list[Run]) -> list[str]:
-    name = same[0].name
-    for paths in ([Path(run.path) for run in same], [Path(run.files[0]) for run in same]):
-        shared = set.intersection(*(set(path.parts) for path in paths))
-        labels = ["/".join(step for step in path.parts if step not in shared) for path in paths]
-        labels = [label.removesuffix("/trainer_state.json") for label in labels]
+    places = _differing([Path(run.path).parts for run in same])
+    telling = ["/".join(filter(_is_telling, place)) for place in places]
+    files = _differing([Path(run.files[0]).parts for run in same])
+    choices = (
+        telling,
+        _differing_settings(same),
+        ["/".join(map(_shortened, place)) for place in places],
+        ["/".join(place) for place in places],
+        ["/".join(map(_shortened, file)).removesuffix("/trainer_state.json") for file in files],
+    )
+    for labels in choices:
         if len(set(labels)) == len(same):
-            return [f"{name} ({label})" if label else name for label in labels]
-    return [f"{name} ({number})" for number in range(1, len(same) + 1)]
+            return labels
+    # Trainings from one file.
+    labels = max(choices, key=lambda labels: len(set(labels)))
+    counts: dict[str, int] = {}
+    numbered = []
+    for label in labels:
+        counts[label] = counts.get(label, 0) + 1
+        numbered.append(f"{label} {counts[label]}".strip() if labels.count(label) > 1 else label)
+    return numbered
+
+
+def _differing(paths: list[tuple[str, ...]]) -> list[list[str]]:
+    shared = set.intersection(*map(set, paths))
+    return [[step for step in path if step not in shared] for path in paths]
+
+
+def _shortened(step: str) -> str:
+    if trial := _RAY_TRIAL.fullmatch(step):
+        return trial["id"]
+    return re.sub(r"^(offline-run|dryrun|run)-\d{8}_\d{6}-|^events\.out\.tfevents\.(\d+).*", r"\2", step)
+
+
+def _differing_settings(same: list[Run]) -> list[str]:
+    """The fewest settings that tell the runs apart, or else none."""
+    columns = {}
+    for key in same[0].config:
+        if not _INCIDENTAL_SETTING.search(key) and all(key in run.config for run in same):
+            values = [_brief(run.config[key]) for run in same]
+            if len(set(values)) > 1 and max(map(len, values)) <= _MAX_VALUE_LENGTH:
+                columns[key] = values
+    labels = [""] * len(same)
+    for _ in range(min(_MAX_SETTINGS, len(columns))):
+        key = max(
+            columns,
+            key=lambda key: (
+                len(set(zip(labels, columns[key], strict=True))),
+                bool(_TELLING_SETTING.search(key)),
+            ),
+        )
+        values = columns.pop(key)
+        labels = [
+            f"{label}, {key.rpartition('.')[2]}={value}".removeprefix(", ")
+            for label, value in zip(labels, values, strict=True)
+        ]
+        if len(set(labels)) == len(same):
+            return labels
+    return [""] * len(same)
+
+
+def _brief(value: Any) -> str:
+    return format_number(value, 3).replace(",", "") if isinstance(value, float) else str(value)

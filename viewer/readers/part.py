@@ -11,6 +11,7 @@ from viewer.model.buffer import Buffer, Floats
 from viewer.model.machine import Machine
 from viewer.model.roles import Role
 from viewer.model.series import Points
+from viewer.readers.splice import Splice
 
 
 class Rank(IntEnum):
@@ -26,13 +27,17 @@ class Rank(IntEnum):
 class Column:
     """The points of one name in file order, before any restart is resolved."""
 
-    __slots__ = ("_steps", "_times", "_values", "rewinds")
+    __slots__ = ("_steps", "_times", "_values", "purges", "rewinds", "splice")
 
     def __init__(self) -> None:
         self._steps, self._values = Buffer(), Buffer()
         self._times: Buffer | None = None
         # Indices of the points whose step is lower than the one before.
         self.rewinds: list[int] = []
+        # Purge markers inside the file: how many points came before each, and the step that it voids from.
+        self.purges: tuple[tuple[int, float], ...] = ()
+        # The curve that was last pieced together from this column and earlier ones.
+        self.splice: Splice | None = None
 
     def __len__(self) -> int:
         return self._values.size
@@ -85,6 +90,16 @@ class Part:
     is_checkpoint: bool = False
     # Config and hardware files have no curves of their own, and look for a run to belong to.
     is_side_file: bool = False
+    # The subfolder, where one run is written into several. Their tags are different curves.
+    branch: str = ""
+    # A marker says that what earlier launches logged from this step on is void.
+    purge_step: float | None = None
+    # Curves whose steps are only a count of this launch's rows, so that they continue the launch before.
+    self_counted: set[str] = field(default_factory=set)
+    # Unix seconds, where the file says when its launch began.
+    started: float | None = None
+    # Console text inside a binary file, which the format's module can fetch on demand.
+    console_records: int = 0
 
     config: dict[str, Any] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
@@ -103,3 +118,9 @@ class Part:
     @property
     def point_count(self) -> int:
         return sum(map(len, self.series.values()))
+
+    def purge(self, step: float) -> None:
+        """Void every point so far at `step` or later, in this file and in those of earlier launches."""
+        self.purge_step = step if self.purge_step is None else min(self.purge_step, step)
+        for column in (*self.series.values(), *self.axes.values()):
+            column.purges += ((len(column), step),)

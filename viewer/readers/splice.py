@@ -1,0 +1,42 @@
+"""Stretches of points joined into one array, at a cost in proportion to what is new."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from viewer.model.buffer import Buffer
+from viewer.model.series import Points
+
+
+class Splice:
+    """Remembers its last result, since a live run only ever adds to its last stretch."""
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
+        self._stretches: list[Points] = []
+        self._steps, self._values, self._times = Buffer(), Buffer(), Buffer()
+
+    def join(self, stretches: Sequence[Points]) -> Points:
+        timed = any(stretch.times is not None for stretch in stretches)
+        if not self._only_grew(stretches):
+            self._clear()
+            news = list(stretches)
+        else:
+            news = [stretches[-1].select(slice(len(self._stretches[-1]), None))]
+        for new in news:
+            self._steps.extend(new.steps)
+            self._values.extend(new.values)
+            if timed:
+                self._times.extend(np.full(len(new), np.nan) if new.times is None else new.times)
+        self._stretches = list(stretches)
+        return Points(self._steps.view(), self._values.view(), self._times.view() if timed else None)
+
+    def _only_grew(self, stretches: Sequence[Points]) -> bool:
+        before = self._stretches
+        return (
+            len(stretches) == len(before)
+            and all(len(new) == len(old) for new, old in zip(stretches[:-1], before[:-1], strict=True))
+            and all(new.extends(old) for new, old in zip(stretches, before, strict=True))
+        )
