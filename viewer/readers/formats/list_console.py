@@ -1,4 +1,13 @@
+from viewer.readers.formats.console import ConsoleReader, FoundConsoleReader
+from viewer.readers.formats.kaggle_log import FoundKaggleLogReader, KaggleLogReader
+from viewer.readers.formats.pico_eval import PicoEvalReader
+from viewer.readers.formats.pico_log import PicoLogReader
 from viewer.readers.reader import Reader
 
-BEFORE_TABLES: tuple[type[Reader], ...] = ()
-AFTER_TABLES: tuple[type[Reader], ...] = ()
+BEFORE_TABLES: tuple[type[Reader], ...] = (
+    PicoLogReader,
+    PicoEvalReader,
+    KaggleLogReader,
+    FoundKaggleLogReader,
+)
+AFTER_TABLES: tuple[type[Reader], ...] = (ConsoleReader, FoundConsoleReader)

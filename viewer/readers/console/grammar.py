@@ -1,0 +1,130 @@
+"""One line's skeleton to its layout: which numbers say where the training is, and which measure it."""
+
+import re
+from dataclasses import replace
+
+from viewer.readers.console import vocabulary
+from viewer.readers.console.layout import Kind, Layout, Metric, Value
+from viewer.readers.console.message import read_message
+from viewer.readers.console.prefix import read_prefix
+from viewer.readers.console.shape import Shape, pattern
+
+MAX_LINE_CHARACTERS = 32768
+
+_ENDINGS = {
+    "Traceback (most recent call last)": Kind.FAILED,
+    "*** JOB ": Kind.KILLED,
+    "KeyboardInterrupt": Kind.KILLED,
+}
+# Most other output is passed over on this alone.
+_WORTH_A_LOOK = re.compile(r"[\x01]|nan|inf\b|val|test|train|epoch|step", re.IGNORECASE)
+_NOT_OUTPUT = re.compile(
+    r"""^\s?(?:\#(?!\#)\s?(?!epoch|step|iter)[a-z]|>>>\s[a-z]|//|File "|(?:def|class|import|from|if|elif|for|while|return|assert)\s)"""
+    r"|\bprint0?\(|\b(?:self|args|logger|torch|nn|np)\.[a-z_A-Z]{1,40}[.(]?(?<!float32\()(?<!float64\()(?<=[.(])"
+    r"|\bNamespace\(|add_argument|\{[\w.]{0,40}:\.?\d|(?:^|\s)--[a-z]\w{1,40}[\s=]\S{1,80}\s--[a-z]"
+)
+_TEXT_SETTING = re.compile(r"""[:=]\s?(?:True|False|None|true|false|null|['"][A-Za-z/.])""")
+_TQDM = pattern(
+    r"(?:#%\s?\|[^|]{0,400}\|\s?(?P<count>#)(?P<unit>[kMG]?)/(?P<total>#)[kMG]?|(?P<alone>#)(?:it|batch|step)s?"
+    r"|[━╸╺\s]{3,200}(?P<rich>#)/(?P<rich_total>#)\s#:#:#\s•\s\S{1,9}\s\S{1,12})"
+    r"(?(rich)|\s\[#:#(?::#)?(?:<[^,\]]{1,12})?(?:,\s?(?:#|\?)\s?[\w/ ]{1,24})?)"
+)
+_KERAS = pattern(
+    r"\s?(?P<count>#)/(?:(?P<total>#)|Unknown)\s(?:\[[=>.]{1,40}\]\s-|(?P<drawn>━{1,40})|-|(?=#s))\s?"
+    r"(?P<eta>ETA:\s)?(?:#s|#:#(?::#)?)(?:\s(?:-\s)?#\w{1,2}/(?:step|sample|epoch))*"
+)
+_ASSIGNMENT = pattern(r"\s?[\w.]{1,80}\s=\s#\s?(?:\x23.*)?")
+_TABLE_CELLS = re.compile(r"\s?[|│]\s?|\t")
+_TABLE_ROW_CELL = pattern(r"(#)(?:/#|[%A-Za-z]{1,3})?|#:#(?::#)?|No log|-|N/A|all")
+_TABLE_ROW_GAP = re.compile(r"(?<!No)[\s|│]+")
+
+
+def read_layout(skeleton: str, step_name: str | None = None) -> Layout | None:
+    """None for a line that has no bearing on the curves. `step_name` overrules the choice of counter."""
+    for sign, kind in _ENDINGS.items():
+        if sign in skeleton[:120] and (sign != "*** JOB " or "CANCELLED" in skeleton):
+            return Layout(kind)
+    if not _WORTH_A_LOOK.search(skeleton):
+        return None
+    shape = Shape(skeleton)
+    message, rank, clock = read_prefix(shape)
+    if _NOT_OUTPUT.search(message):
+        return None
+    layout = _read_table_line(shape, message) or _read_progress(shape, message, step_name)
+    if layout is None or (layout.count is None and len(_TEXT_SETTING.findall(message)) > 2):
+        return None
+    return replace(layout, rank=rank or layout.rank, clock=clock)
+
+
+def _read_progress(shape: Shape, message: str, step_name: str | None) -> Layout | None:
+    if bar := _KERAS.match(message):
+        is_running = bar["eta"] or bar["drawn"] or not bar["total"]
+        layout = read_message(shape, message[bar.end() :], step_name, in_bar=True)
+        if not layout or not layout.metrics:
+            return None
+        kind = Kind.RUNNING_MEAN if is_running else Kind.FINAL_MEAN
+        return replace(layout, kind=kind, count=shape[bar["count"]], total=shape.get(bar["total"]))
+    if bar := _TQDM.search(message):
+        return _read_tqdm(shape, message, bar, step_name)
+    layout = read_message(shape, message, step_name)
+    if layout and layout.metrics and _ASSIGNMENT.fullmatch(message):
+        return replace(layout, kind=Kind.ASSIGNMENT)
+    return layout and _as_trainer_dict(layout, message)
+
+
+def _as_trainer_dict(layout: Layout, message: str) -> Layout:
+    if "{'" not in message:
+        return layout
+    names = {metric.name for metric in layout.metrics}
+    if "train_runtime" in names and not names & {"loss", "eval_loss"}:
+        return replace(layout, kind=Kind.FINISHED)
+    return replace(layout, kind=Kind.TRAINER) if names and layout.epoch and not layout.count else layout
+
+
+def _read_tqdm(shape: Shape, message: str, bar: re.Match[str], step_name: str | None) -> Layout | None:
+    count = shape[bar["count"] or bar["alone"] or bar["rich"]]
+    total = shape.get(bar["total"] or bar["rich_total"])
+    description, (postfix, printed) = message[: bar.start()], _end_of_postfix(message[bar.end() :])
+    is_plain = not any(map(str.isalpha, description)) and not bar["unit"]
+    # Output that began while the bar was on the line has nothing to do with the bar.
+    if printed and (layout := read_message(shape, printed, step_name)) and layout.metrics:
+        layout = _as_trainer_dict(layout, printed)
+        return (
+            replace(layout, count=count, total=total) if layout.kind == Kind.TRAINER and is_plain else layout
+        )
+    if row := _read_table_line(shape, description.rstrip(":\t ")):
+        return replace(row, count=count, total=total) if row.kind == Kind.TABLE_ROW else row
+    layout = read_message(shape, f"{description}|{postfix}", step_name, in_bar=True) or Layout()
+    if not layout.metrics and not is_plain:
+        return replace(layout, count=None, total=None) if layout.epoch or layout.split else None
+    if layout.epoch is None and re.search(r"\bepochs?\b", description, re.IGNORECASE):
+        return replace(layout, kind=Kind.BAR, epoch=count, epochs=total)
+    if layout.count is None and not bar["unit"]:
+        layout = replace(layout, count=count, total=total)
+    return replace(layout, kind=Kind.BAR)
+
+
+def _end_of_postfix(text: str) -> tuple[str, str]:
+    depth = 1
+    for bracket in re.finditer(r"[\[\]]", text):
+        depth += 1 if bracket[0] == "[" else -1
+        if not depth:
+            return text[: bracket.start()], text[bracket.end() :]
+    return text, ""
+
+
+def _read_table_line(shape: Shape, message: str) -> Layout | None:
+    line = message.strip("|│\t ")
+    cells = [_TABLE_ROW_CELL.fullmatch(cell) for cell in _TABLE_ROW_GAP.split(line)]
+    if len(cells) > 1 and all(cells):
+        values = ((str(place), cell[1]) for place, cell in enumerate(cells) if cell and cell[1])
+        row = tuple(Metric(place, shape[mark]) for place, mark in values)
+        return Layout(Kind.TABLE_ROW, row, counter=str(len(cells))) if row else None
+    names = _TABLE_CELLS.split(line) if _TABLE_CELLS.search(line) else line.split()
+    if len(names) < 2 or not all(re.fullmatch(r"[^\W\d][\w /@.:()%-]{0,40}", name) for name in names):
+        return None
+    has_position = vocabulary.is_epoch(names[:1]) or vocabulary.counter_of(names[:1])
+    # YOLO's evaluation has a row for each class, and one for "all".
+    if not (has_position or names[0] == "Class") or not any(map(vocabulary.is_measure, names[1:])):
+        return None
+    return Layout(Kind.TABLE_HEAD, tuple(Metric(name, Value()) for name in names))

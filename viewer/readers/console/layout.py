@@ -1,0 +1,103 @@
+"""What the numbers on one kind of line mean."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.model.buffer import Floats, Indices
+from viewer.readers.console import vocabulary
+
+
+class Value(NamedTuple):
+    """Where a number is: in one slot of its line, or in several that thousands commas divide."""
+
+    slots: tuple[int, ...] = ()
+    # For a value with no slot, such as "nan".
+    constant: float = math.nan
+    scale: float = 1.0
+    over: "Value | None" = None
+
+    def read(self, numbers: Floats, first: Indices) -> Floats:
+        """The value on each line, given where the line's numbers begin."""
+        if not self.slots:
+            return np.full(len(first), self.constant)
+        values = numbers[first + self.slots[0]]
+        for slot in self.slots[1:]:
+            values = values * 1000 + np.copysign(numbers[first + slot], values)
+        if self.over:
+            values = values / self.over.read(numbers, first)
+        return values if self.scale == 1 else values * self.scale
+
+
+class Clock(NamedTuple):
+    # Hours, minutes and seconds, or seconds alone; before them, any date as three numbers.
+    time: tuple[Value, ...]
+    date: tuple[Value, ...] = ()
+    # Hours and minutes east of UTC. None is local time.
+    zone: tuple[Value, ...] | None = None
+
+
+class Metric(NamedTuple):
+    name: str
+    value: Value
+    # "val" or "test" where an earlier word on the line says so and the name does not.
+    split: str = ""
+    # The running mean that follows in brackets.
+    mean: Value | None = None
+
+    @property
+    def is_held_out(self) -> bool:
+        return bool(self.split) or vocabulary.names_held_out_data(self.name)
+
+
+class Kind(IntEnum):
+    LINE = auto()
+    # A redraw of a tqdm bar.
+    BAR = auto()
+    # A redraw of a bar that shows means so far, as in Keras, and the line that ends such a bar.
+    RUNNING_MEAN = auto()
+    FINAL_MEAN = auto()
+    # The Trainer's dicts, which have an epoch and no step.
+    TRAINER = auto()
+    # A lone `name = 1`, which may be a setting or a line of source.
+    ASSIGNMENT = auto()
+    # A table's names, and its rows, whose numbers are named by their place.
+    TABLE_HEAD = auto()
+    TABLE_ROW = auto()
+    FINISHED = auto()
+    FAILED = auto()
+    KILLED = auto()
+
+
+@dataclass(frozen=True)
+class Layout:
+    kind: Kind = Kind.LINE
+    metrics: tuple[Metric, ...] = ()
+    # "val" or "test" where the whole line is about held-out data.
+    split: str = ""
+    epoch: Value | None = None
+    epochs: Value | None = None
+    # The line's best counter, what it counts up to, and its name; a bare `10/600` has none.
+    count: Value | None = None
+    total: Value | None = None
+    counter: str = ""
+    other_counters: tuple[str, ...] = ()
+    rank: Value | None = None
+    clock: Clock | None = None
+
+    @property
+    def has_position(self) -> bool:
+        return self.count is not None or self.epoch is not None
+
+    @cached_property
+    def has_measure(self) -> bool:
+        return any(vocabulary.is_measure(metric.name) for metric in self.metrics)
+
+    @cached_property
+    def is_held_out(self) -> bool:
+        measures = [metric for metric in self.metrics if vocabulary.is_measure(metric.name)]
+        return all(metric.is_held_out for metric in measures) if measures else bool(self.split)

@@ -1,0 +1,201 @@
+"""The general recogniser: names and numbers, in whatever punctuation a `print` put them."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from viewer.readers.console import vocabulary
+from viewer.readers.console.layout import Layout, Metric, Value
+from viewer.readers.console.pairs import Pair, find_pairs
+from viewer.readers.console.shape import Shape
+
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "G": 1e9}
+_WORD = re.compile(r"[^\W\d]\w*")
+# These lines quote a metric that was printed before.
+_QUOTES_A_RESULT = re.compile(
+    r"\b(?:sav(?:ing|ed)|load(?:ing|ed)|resum|restor|improved|decreased|increased|stopping|overflow)",
+    re.IGNORECASE,
+)
+_MOST_STRAY_WORDS = 10
+
+
+class _Counter(NamedTuple):
+    priority: int
+    name: str
+    count: Value
+    total: Value | None
+
+
+def read_message(shape: Shape, message: str, step_name: str | None, in_bar: bool = False) -> Layout | None:
+    reading = _Reading(shape, step_name)
+    pairs, rest = find_pairs(message)
+    for index, pair in enumerate(pairs):
+        reading.take(pair, pairs[index + 1] if index + 1 < len(pairs) else None)
+    reading.pass_over(rest)
+    return reading.layout(in_bar)
+
+
+class _Reading:
+    def __init__(self, shape: Shape, step_name: str | None) -> None:
+        self._shape, self._step_name = shape, step_name
+        self._layout = Layout()
+        self._metrics: dict[tuple[str, str], Metric] = {}
+        self._counters: list[_Counter] = []
+        self._split = ""
+        self._stray: list[str] = []
+        self._is_first, self._is_quote, self._is_vouched_for = True, False, False
+        self._used: Pair | None = None
+        # In "Loss at step 100: 2.3", the name of the number after the position.
+        self._waiting_name = ""
+
+    def take(self, pair: Pair, following: Pair | None) -> None:
+        if pair is not self._used:
+            waiting, self._waiting_name = self._waiting_name, ""
+            self.pass_over(pair.context)
+            if not pair.name and waiting and pair.has_separator:
+                pair = replace(pair, name=waiting)
+            if not pair.name:
+                self._take_nameless(pair, following)
+            elif not self._take_position(pair):
+                self._take_metric(pair, following)
+        self._is_first = False
+
+    def pass_over(self, text: str) -> None:
+        words = _WORD.findall(text)
+        self._stray += words
+        self._is_quote |= not self._metrics and bool(_QUOTES_A_RESULT.search(text))
+        if split := next(filter(None, map(vocabulary.split_of, words)), None):
+            self._split = "" if split == "train" else split
+            if not self._metrics:
+                self._layout = replace(self._layout, split=self._split)
+
+    def _value(self, pair: Pair) -> Value:
+        return self._shape[pair.number]._replace(scale=_MULTIPLES.get(pair.unit, 1.0))
+
+    def _take_position(self, pair: Pair) -> bool:
+        name, _, aside = pair.name.partition("(")
+        words, value, total = name.split(), self._value(pair), self._shape.get(pair.total)
+        if not words or not value.slots or (aside and not vocabulary.split_of(aside[:-1])):
+            counter = None
+            if pair.name != self._step_name:
+                return False
+        elif name == "s" and self._is_first:  # llm.c
+            counter = (1, name)
+        else:
+            counter = vocabulary.counter_of(words)
+        if self._step_name in (pair.name, counter and counter[1]) and self._step_name not in (None, "epoch"):
+            counter = (-1, str(self._step_name))
+        if counter:
+            self._counters.append(_Counter(*counter, value, total))
+        elif vocabulary.is_epoch(words):
+            if self._layout.epoch is None:
+                self._layout = replace(self._layout, epoch=value, epochs=total)
+        elif vocabulary.is_rank(name):
+            self._layout = replace(self._layout, rank=value)
+        else:
+            return False
+        self.pass_over(" ".join([*words[:-1], aside]))
+        self._waiting_name = _trimmed(" ".join(words[:-1]))
+        return True
+
+    def _take_nameless(self, pair: Pair, following: Pair | None) -> None:
+        value, total = self._value(pair), self._shape.get(pair.total)
+        bare = vocabulary.BARE_COUNTER_PRIORITY
+        if not value.slots:
+            return
+        if pair.is_ratio and (pair.bracket == "[" or not self._metrics):
+            if self._layout.epoch is None and following and following.is_ratio and not self._counters:
+                self._layout = replace(self._layout, epoch=value, epochs=total)
+            else:
+                self._counters.append(_Counter(bare, "", value, total))
+        elif pair.bracket == "[" and not self._metrics and not self._counters:
+            if following and pair.following.strip() == "," and following.following.startswith("]"):
+                self._layout, self._used = replace(self._layout, epoch=value), following
+                self._counters.append(
+                    _Counter(bare, "", self._value(following), self._shape.get(following.total))
+                )
+            elif following and following.is_ratio and not following.name and self._layout.epoch is None:
+                self._layout = replace(self._layout, epoch=value)
+            elif pair.following.startswith("]"):
+                self._counters.append(_Counter(bare + 1, "", value, None))
+        elif "/" in pair.unit and self._metrics and pair.bracket != "(":
+            self._add(pair.unit, value)
+
+    def _take_metric(self, pair: Pair, following: Pair | None) -> None:
+        name = _trimmed(pair.name)
+        is_in_list = pair.bracket == "[" or (following and pair.following == "," and not following.name)
+        is_only_a_split = vocabulary.split_of(name) and (not pair.has_separator or pair.is_ratio)
+        if is_only_a_split and not self._metrics and (pair.is_ratio or pair.bracket == "["):
+            self.pass_over(name)
+            self._take_nameless(pair, following)
+            return
+        if not name or is_in_list or is_only_a_split or vocabulary.is_prose(name, pair.has_separator):
+            self.pass_over(pair.name)
+            return
+        if vocabulary.is_label(name):
+            return
+        self._is_quote |= not self._metrics and bool(_QUOTES_A_RESULT.search(name))
+        value, mean = self._value(pair), None
+        if following and following.bracket == "(" and not (following.name or following.context.strip()):
+            if pair.is_ratio and following.unit == "%":  # Accuracy: 9800/10000 (98%)
+                value, pair = self._value(following), following
+            elif following.unit == pair.unit and not following.is_ratio:
+                mean = self._value(following)
+            self._used = following
+        if pair.is_ratio and not vocabulary.is_measure(name):
+            if not self._metrics:
+                self._counters.append(
+                    _Counter(vocabulary.BARE_COUNTER_PRIORITY, "", value, self._shape.get(pair.total))
+                )
+            self.pass_over(name)
+            return
+        if pair.total and re.search("acc|correct", name, re.IGNORECASE):
+            value = value._replace(over=self._shape[pair.total])
+        if " " in name and (split := vocabulary.split_of(name.split()[0])):
+            self._split = "" if split == "train" else split
+        self._is_vouched_for |= pair.has_separator or vocabulary.is_measure(name)
+        self._add(name, value, mean)
+
+    def _add(self, name: str, value: Value, mean: Value | None = None) -> None:
+        is_own = vocabulary.names_a_split(name) or vocabulary.is_optimiser_reading(name)
+        split = "" if is_own else self._split
+        unique, copies = name, 1
+        while (unique, split) in self._metrics:
+            copies += 1
+            unique = f"{name} {copies}"
+        self._metrics[unique, split] = Metric(unique, value, split, mean)
+
+    def layout(self, in_bar: bool) -> Layout | None:
+        layout = replace(self._layout, metrics=tuple(self._metrics.values()))
+        if self._counters:
+            best = min(self._counters, key=lambda counter: counter.priority)
+            others = tuple(other.name for other in self._counters if other.name and other is not best)
+            layout = replace(
+                layout, count=best.count, total=best.total, counter=best.name, other_counters=others
+            )
+        if not layout.metrics:
+            is_heading = in_bar or vocabulary.HEADING_WORDS.issuperset(map(str.lower, self._stray))
+            return layout if is_heading and (layout.epoch or layout.counter or layout.split) else None
+        return layout if not self._is_quote and (in_bar or self._is_a_report(layout)) else None
+
+    def _is_a_report(self, layout: Layout) -> bool:
+        names = [metric.name for metric in layout.metrics]
+        if len(self._stray) > _MOST_STRAY_WORDS + len(names):
+            return False
+        if not layout.counter and sum(map(vocabulary.is_setting, names)) > (1 if layout.has_position else 0):
+            return False
+        if layout.counter or layout.epoch:
+            return self._is_vouched_for or any(map(vocabulary.is_optimiser_reading, names))
+        if layout.count or layout.is_held_out or len(names) > 1:
+            return layout.has_measure
+        return vocabulary.is_sure_measure(names[0]) or vocabulary.is_optimiser_reading(names[0])
+
+
+def _trimmed(name: str) -> str:
+    """ "The loss is" names the loss."""
+    words = name.split()
+    while words and words[-1].lower() in vocabulary.FILLER_WORDS and len(words[-1]) > 1:
+        words.pop()
+    while len(words) > 1 and words[0].lower() in vocabulary.FILLER_WORDS and len(words[0]) > 1:
+        del words[0]
+    return " ".join(words)

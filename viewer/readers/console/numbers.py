@@ -1,0 +1,122 @@
+"""Text to its numbers and its skeleton, in which lines that differ only in their numbers are equal."""
+
+import math
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.model.buffer import Floats
+
+# In a skeleton: a number, and a comma that may be a thousands separator.
+SLOT, THOUSANDS = "\x01", "\x02"
+
+_Bytes = NDArray[np.uint8]
+_Mask = NDArray[np.bool_]
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\([A-Z])")
+_BACKSPACES = re.compile("(\x08+)")
+_MARGIN = b"\n" * 6
+# Digits that touch a word belong to it, as in `acc1`, but not after these: epoch, step, iter and rank.
+_COUNTING_ENDINGS = [int.from_bytes(ending) for ending in (b"och", b"tep", b"ter", b"ank")]
+_LONGEST_DIGITS_IN_A_NAME = 12
+
+
+def as_displayed(text: str) -> str:
+    """Without colour codes, and without what backspaces erased. The lines keep their numbers."""
+    if "\x1b" in text:
+        text = _ESCAPE.sub("", text)
+    if "\x08" in text:
+        text = "\n".join(_overtyped(line) if "\x08" in line else line for line in text.split("\n"))
+    for mark in ("\0", SLOT, THOUSANDS):
+        if mark in text:
+            text = text.replace(mark, "")
+    return text
+
+
+def _overtyped(line: str) -> str:
+    line = line.rstrip("\x08")  # They only move the cursor; it takes more text to erase anything.
+    if "\x08" not in line:
+        return line
+    shown: list[str] = []
+    for piece in _BACKSPACES.split(line):
+        if piece.startswith("\x08"):
+            del shown[-len(piece) :]
+        else:
+            shown += piece
+    return "".join(shown)
+
+
+def split_numbers(text: str) -> tuple[list[bytes], Floats]:
+    """The skeleton of each line, and all the numbers in order."""
+    data = np.frombuffer(_MARGIN + text.encode("utf-8", "replace") + _MARGIN, dtype=np.uint8)
+    digit = data - ord("0") < 10
+    inside = _number_mask(data, digit)
+    first = inside & ~_before(inside)
+
+    skeleton = data * ~inside + first  # SLOT is byte 1.
+    skeleton[_thousands_commas(data, digit, first)] = ord(THOUSANDS)
+    lines = skeleton.tobytes().translate(None, b"\0").split(b"\n")
+
+    tokens = (data * inside + (_before(inside) & ~inside) * np.uint8(ord(" "))).tobytes()
+    words = tokens.translate(None, b"\0").split()
+    try:
+        numbers = np.fromiter(map(float, words), np.float64, len(words))
+    except ValueError:  # A version or an address, such as 1.2.3.
+        numbers = np.fromiter(map(_number_or_nan, words), np.float64, len(words))
+    return lines[len(_MARGIN) : -len(_MARGIN) - 1], numbers
+
+
+def _number_mask(data: _Bytes, digit: _Mask) -> _Mask:
+    folded = data | 0x20
+    letter = folded - ord("a") < 26
+    dot, minus = data == ord("."), data == ord("-")
+    after_digit, before_digit = _before(digit), _after(digit)
+
+    inside = digit | (dot & after_digit & before_digit)
+    sign = (minus | (data == ord("+"))) & before_digit
+    exponent = (
+        (folded == ord("e")) & (after_digit | _before(dot & after_digit)) & (before_digit | _after(sign))
+    )
+    inside |= exponent | (sign & _before(exponent)) | (dot & _after(exponent))
+
+    # A letter between digits is a unit or a separator, as in 1h20m and in an ISO time.
+    word = (letter & ~after_digit & ~exponent) | (data == ord("_")) | (data == ord("@"))
+    joiner = word | (dot & ~inside) | (minus & _before(word))
+    starts = np.flatnonzero(digit & _before(joiner))
+    ending = sum(folded[starts - back].astype(np.int64) << 8 * (back - 1) for back in (1, 2, 3))
+    glued = starts[~np.isin(ending, _COUNTING_ENDINGS)]
+    for _ in range(_LONGEST_DIGITS_IN_A_NAME):
+        inside[glued] = False
+        glued = glued[inside[glued + 1] | (minus[glued + 1] & digit[glued + 2])] + 1
+
+    result: _Mask = inside | (minus & _after(inside) & ~after_digit & ~_before(letter))
+    return result
+
+
+def _thousands_commas(data: _Bytes, digit: _Mask, first: _Mask) -> NDArray[np.intp]:
+    at = np.flatnonzero((data == ord(",")) & _before(digit) & _after(digit))
+    three_follow = digit[at + 2] & digit[at + 3] & ~digit[at + 4]
+    one, two, three = digit[at - 1], digit[at - 2], digit[at - 3]
+    length = one.astype(np.intp) + two + (two & three)
+    start = at - length
+    is_whole_number = first[start] | (first[start - 1] & (data[start - 1] == ord("-")))
+    is_zero = (length == 1) & (data[at - 1] == ord("0"))
+    commas: NDArray[np.intp] = at[three_follow & is_whole_number & ~is_zero]
+    return commas
+
+
+def _before(mask: _Mask) -> _Mask:
+    """What holds for the byte before each."""
+    return np.concatenate(([False], mask[:-1]))
+
+
+def _after(mask: _Mask) -> _Mask:
+    return np.concatenate((mask[1:], [False]))
+
+
+def _number_or_nan(word: bytes) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        return math.nan

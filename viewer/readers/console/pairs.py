@@ -1,0 +1,70 @@
+"""A message to its numbers, each with the words that lead up to it."""
+
+import re
+from dataclasses import dataclass
+
+from viewer.readers.console.shape import pattern
+
+_LONGEST_NAME = 100
+_WRAPPED = pattern(
+    r"(?:tf\.Tensor|tensor|Tensor|(?:Device)?[Aa]rray|(?:np|numpy)\.\w{1,9})\(\[?\s?(#)\.?\]?(?:,[^()]{0,80}(?:\([^()]{0,20}\)[^()]{0,40})?)?\)"
+)
+_ONE_IN_A_LIST = pattern(r"(?<=[:=])\s?\['?(#)'?\](?!\s?\[)")
+_DURATION = pattern(r"(?:#\sdays?,\s)?#:#(?::#)?|#h\s?#m(?:in)?(?:\s?#s)?|#m\s?#s\b")
+_NUMBER = pattern(r"(#)(?:\s?(?:/|\bof\b|\bout of\b)\s?(#|\?|None))?")
+_GLUED_UNIT = re.compile(r"(?:%|[A-Za-zµ]{1,9}(?:/[a-z]{1,9})?)(?![\w:=])")
+_SPACED_UNIT = re.compile(
+    r" (%|ms|s|secs?|seconds|mins?|minutes|hours|dB|[KMGT]i?B|[A-Za-z]{1,9}/(?:s|sec|it|step|batch))"
+    r"(?=\s?(?:$|[,|;)\]])|\.?\s[^\W\d]|\t)"
+)
+_SEPARATOR = re.compile(r"""['"]?\s?(?P<sign>:=|[:=]|->|=>)?\s?(?P<open>[\[(#]?)\s?['"]?$""")
+_BRACKETED_ENDING = re.compile(r"\s?\([^()]{1,12}\)$")
+_DELIMITER = re.compile(r"""[^\w\s/@.'%+-]|\t|\s[-/+]+\s|--+|\.(?:\s|\.+)|(?<!\w)'|'(?!s\b)""")
+
+
+@dataclass
+class Pair:
+    """`name` is the words just before the number, and `context` is the text before those."""
+
+    context: str
+    name: str
+    has_separator: bool
+    # The bracket that the number is in, if it is the first thing there.
+    bracket: str
+    number: str
+    total: str | None
+    is_ratio: bool
+    following: str
+    unit: str = ""
+
+
+def find_pairs(message: str) -> tuple[list[Pair], str]:
+    """The pairs, and the text after the last."""
+    message = _DURATION.sub("|", _WRAPPED.sub(r"\1", message))
+    pieces = _NUMBER.split(_ONE_IN_A_LIST.sub(r" \1", message))
+    gap, pairs = pieces[0], []
+    for number, total, following in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        is_last = len(pairs) + 1 == len(pieces) // 3
+        unit = _GLUED_UNIT.match(following) or _SPACED_UNIT.match(following + ("" if is_last else "#"))
+        known_total = None if total in ("?", "None") else total
+        pair = Pair(*_lead(gap), number, known_total, total is not None, following)
+        pair.unit = unit[0].strip() if unit else ""
+        pairs.append(pair)
+        gap = following[unit.end() :] if unit else following
+    return pairs, gap
+
+
+def _lead(gap: str) -> tuple[str, str, bool, str]:
+    earlier, gap = gap[:-_LONGEST_NAME], gap[-_LONGEST_NAME:]
+    separator = _SEPARATOR.search(gap)
+    assert separator  # It matches the empty string.
+    gap = gap[: separator.start()]
+    ending = _BRACKETED_ENDING.search(gap)
+    words = _DELIMITER.split(gap[: ending.start()] if ending else gap)[-1]
+    context = earlier + gap[: (ending.start() if ending else len(gap)) - len(words)]
+    name = words.strip(" -./+%")
+    if not any(map(str.isalpha, name)):
+        context, name = earlier + gap, ""
+    elif ending:
+        name += ending[0]
+    return context, name, bool(separator["sign"]), separator["open"]

@@ -1,0 +1,67 @@
+"""What launchers and loggers put before a message: the rank, the time, the level and the source line."""
+
+import re
+from typing import NamedTuple
+
+from viewer.readers.console.layout import Clock, Value
+from viewer.readers.console.shape import Shape, pattern
+
+# Put before a line by a wrapper that knows when it was printed, with the seconds since the start.
+ELAPSED = "\x03"
+
+_PREFIX_LENGTH = 160
+_ELAPSED = pattern(f"{ELAPSED}(#) ")
+# srun --label, torchrun, mpirun --tag-output and Ray.
+_RANK = pattern(
+    r"\s?(?:(#): |\[(?:rank|gpu|default)?\s?(#)\]:|\[#,(#)\]<std\w+>:|\[rank\s?(#)\]|\([\w.]+ pid=(#)[^)]*\))",
+    re.IGNORECASE,
+)
+_TIME = r"(?P<h>#):(?P<m>#):(?P<s>#)(?:,(?P<ms>#))?"
+_DATED = pattern(
+    rf"(?P<a>#)(?P<by>[-/])(?P<b>#)(?P=by)(?P<c>#)[,T\s_-]{{1,3}}{_TIME}(?P<zone>Z|\s?UTC|(?P<sign>[+-])(?P<zh>#):(?P<zm>#))?"
+)
+_UNDATED = pattern(
+    rf"^\W{{0,3}}(?:[A-Z]{{4,7}}\W{{1,3}})?(?:#[-/]#\s|[IWE]\d{{4}}\s|(?:[A-Z][a-z]{{2}}\s){{1,2}}#\s)?{_TIME}"
+)
+_LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING|WARN|NOTICE|SUCCESS)\b(?::[\w.]+:(?=\S))?")
+_MESSAGE_WORD = re.compile(r"loss|epoch|step|iter", re.IGNORECASE)
+_SOURCE_LINE = pattern(
+    r"(?:#\s)?[\w./-]{1,80}\.(?:py|cc|cpp)(?::\s?#|\s#|\[line:#\]|\(#\))|[\w.<>]{1,60}:[\w<>]{1,40}:#(?= -)"
+)
+
+
+class Prefix(NamedTuple):
+    message: str
+    rank: Value | None
+    clock: Clock | None
+
+
+def read_prefix(shape: Shape) -> Prefix:
+    text, rank, clock = shape.text, None, None
+    if elapsed := _ELAPSED.match(text):
+        text, clock = text[elapsed.end() :], Clock((shape[elapsed[1]],))
+    if labelled := _RANK.match(text):
+        text, rank = text[labelled.end() :], shape[labelled[labelled.lastindex or 0]]
+    if stamp := _DATED.search(text) or _UNDATED.match(text):
+        text, clock = f"{text[: stamp.start()]}|{text[stamp.end() :]}", clock or _clock(shape, stamp)
+    head, rest = text[:_PREFIX_LENGTH], text[_PREFIX_LENGTH:]
+    level = _LEVEL.search(head)
+    if level and not _MESSAGE_WORD.search(head, 0, level.start()):
+        head = "|" + head[level.end() :]
+    if ".py" in head or ".c" in head or " - " in head:
+        head = _SOURCE_LINE.sub("|", head)
+    return Prefix(head + rest, rank, clock)
+
+
+def _clock(shape: Shape, stamp: re.Match[str]) -> Clock:
+    found = stamp.groupdict()
+    seconds = shape[found["s"]]
+    if len(seconds.slots) == 2:  # Python's logging puts a comma before the milliseconds.
+        seconds = seconds._replace(scale=1e-3)
+    time = (shape[found["h"]], shape[found["m"]], seconds)
+    if "a" not in found:
+        return Clock(time)
+    zone: tuple[Value, ...] | None = () if found["zone"] else None
+    if found["sign"]:
+        zone = tuple(shape[found[key]]._replace(scale=float(found["sign"] + "1")) for key in ("zh", "zm"))
+    return Clock(time, tuple(shape[found[key]] for key in "abc"), zone)

@@ -1,0 +1,153 @@
+"""Every line that bears on the curves, as numbers, in file order."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from viewer.model.buffer import Buffer, Floats, Indices
+from viewer.readers.console import vocabulary
+from viewer.readers.console.grammar import MAX_LINE_CHARACTERS, read_layout
+from viewer.readers.console.layout import Kind, Layout
+from viewer.readers.console.numbers import SLOT, split_numbers
+from viewer.readers.console.times import read_times
+
+MAX_LAYOUTS = 5000
+_MOST_REMEMBERED_BYTES = 32 * 2**20
+_POSITIONS = ("epoch", "epochs", "count", "total", "rank")
+_SLOT_BITS = 32
+
+
+class Table:
+    """The lines of one layout."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.values = [Buffer() for _ in layout.metrics]
+        # Only an evaluation's running mean is its result.
+        self.means = {n: Buffer() for n, metric in enumerate(layout.metrics) if metric.mean and layout.split}
+
+
+class _Shapes(dict[bytes, int]):
+    """Each skeleton's table and its number of slots, in one integer, so that a line costs one look-up."""
+
+    def __init__(self, records: "Records") -> None:
+        self._records, self._bytes = records, 0
+
+    def __missing__(self, skeleton: bytes) -> int:
+        slots = skeleton.count(ord(SLOT))
+        if len(skeleton) > MAX_LINE_CHARACTERS:
+            return _LONG_LINE << _SLOT_BITS | slots
+        self._bytes += len(skeleton) + 100
+        if self._bytes > _MOST_REMEMBERED_BYTES:
+            self.clear()
+            self._bytes = 0
+        layout = read_layout(skeleton.decode("utf-8", "replace"), self._records.step_name)
+        code = self[skeleton] = (
+            self._records.table_of(layout) if layout else _NO_TABLE
+        ) << _SLOT_BITS | slots
+        return code
+
+
+_NO_TABLE, _LONG_LINE = -1, -2
+
+
+class Records:
+    def __init__(self, step_name: str | None = None) -> None:
+        self.step_name = step_name
+        self.tables: list[Table] = []
+        self.has_too_many_layouts = False
+        self.long_lines: list[int] = []
+        self._indices: dict[Layout, int] = {}
+        self._shapes = _Shapes(self)
+        self._head: Layout | None = None
+        # One entry per row. A column begins with the first row that has a value for it.
+        self._columns = {"table": Buffer(), "line": Buffer()}
+
+    def __len__(self) -> int:
+        return self._columns["table"].size
+
+    def column(self, name: str) -> Floats:
+        """A position, "time", "line" or "table". NaN where a row has none."""
+        known = self._columns.get(name)
+        return known.view() if known else np.broadcast_to(np.nan, len(self))
+
+    def table_of(self, layout: Layout) -> int:
+        if layout not in self._indices:
+            if len(self.tables) == MAX_LAYOUTS:
+                self.has_too_many_layouts = True
+                return _NO_TABLE
+            self._indices[layout] = len(self.tables)
+            self.tables.append(Table(layout))
+        return self._indices[layout]
+
+    def add_text(self, text: str, line_numbers: Floats) -> None:
+        skeletons, numbers = split_numbers(text)
+        codes = np.fromiter(map(self._shapes.__getitem__, skeletons), np.int64, len(skeletons))
+        tables, slots = codes >> _SLOT_BITS, codes & (2**_SLOT_BITS - 1)
+        self.long_lines += map(int, line_numbers[tables == _LONG_LINE])
+        self._name_table_rows(tables)
+        kept = np.flatnonzero(tables >= 0)
+        self.add_rows(tables[kept], numbers, (np.cumsum(slots) - slots)[kept], line_numbers[kept])
+
+    def add_rows(self, tables: Indices, numbers: Floats, first: Indices, line_numbers: Floats) -> None:
+        """`first` says where in `numbers` each row's slots begin."""
+        columns = {"table": tables.astype(np.float64), "line": line_numbers}
+        with np.errstate(all="ignore"):
+            for index, rows in rows_by_table(tables).items():
+                table, at = self.tables[index], first[rows]
+                layout = table.layout
+                for place, metric in enumerate(layout.metrics):
+                    table.values[place].extend(metric.value.read(numbers, at))
+                    if metric.mean and place in table.means:
+                        table.means[place].extend(metric.mean.read(numbers, at))
+                found = {
+                    name: value.read(numbers, at) for name in _POSITIONS if (value := getattr(layout, name))
+                }
+                if layout.clock:
+                    found["time"] = read_times(layout.clock, numbers, at)
+                for name, values in found.items():
+                    if name not in columns:
+                        columns[name] = np.full(len(tables), np.nan)
+                    columns[name][rows] = np.where(np.abs(values) < 2**53, values, np.nan)
+        for name in columns.keys() - self._columns.keys():
+            self._columns[name] = Buffer(np.full(len(self), np.nan))
+        for name, column in self._columns.items():
+            column.extend(columns[name] if name in columns else np.full(len(tables), np.nan))
+
+    def _name_table_rows(self, tables: Indices) -> None:
+        """Rows of bare numbers take their names from the last head, and mean nothing without one."""
+        kinds = [table.layout.kind for table in self.tables] + [Kind.LINE, Kind.LINE]
+        kind = np.array(kinds)[tables]
+        heads, rows = np.flatnonzero(kind == Kind.TABLE_HEAD), np.flatnonzero(kind == Kind.TABLE_ROW)
+        for number, under in enumerate(np.split(rows, np.searchsorted(rows, heads))):
+            if number:
+                self._head = self.tables[tables[heads[number - 1]]].layout
+            for index, alike in rows_by_table(tables[under]).items():
+                named = self._head and _named(self.tables[index].layout, self._head)
+                tables[under[alike]] = self.table_of(named) if named else _NO_TABLE
+        tables[heads] = _NO_TABLE
+
+
+def _named(row: Layout, head: Layout) -> Layout | None:
+    is_of_all_classes = head.metrics[0].name == "Class"
+    if row.counter != str(len(head.metrics)) or (row.metrics[0].name == "0") == is_of_all_classes:
+        return None
+    cells = [cell._replace(name=head.metrics[int(cell.name)].name) for cell in row.metrics]
+    if is_of_all_classes:
+        return Layout(metrics=tuple(cell._replace(split="val") for cell in cells[2:]), split="val")
+    position, *metrics = cells
+    named = replace(
+        row, kind=Kind.RUNNING_MEAN if row.count else Kind.LINE, metrics=tuple(metrics), counter=""
+    )
+    if counter := vocabulary.counter_of([position.name]):
+        return replace(named, kind=Kind.LINE, count=position.value, total=None, counter=counter[1])
+    return replace(named, epoch=position.value)
+
+
+def rows_by_table(tables: Indices) -> dict[int, Indices]:
+    """In order of each table's first row."""
+    if not len(tables):
+        return {}
+    order = np.argsort(tables.astype(np.int16), kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(tables[order])) + 1)
+    return {int(tables[rows[0]]): rows for rows in sorted(groups, key=lambda rows: rows[0])}

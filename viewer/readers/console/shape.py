@@ -1,0 +1,58 @@
+"""A line's skeleton, made ready for regular expressions: each number is one character."""
+
+import math
+import re
+
+from viewer.readers.console.layout import Value
+from viewer.readers.console.numbers import SLOT, THOUSANDS
+
+_FIRST_MARK = 0xE000
+MAX_NUMBERS_ON_A_LINE = 2000
+NUMBER = "[\ue000-\uf8ff]"
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """A regular expression in which `#` is any number."""
+    return re.compile(source.replace("#", NUMBER), flags)
+
+
+_FOREIGN_MARK = re.compile(NUMBER)
+_FULL_WIDTH = str.maketrans("：，；（）【】＝％\xa0", ":,;()[]=% ")
+_PADDING = re.compile(r"[ \t]{2,}")
+_RULE = re.compile(r"([-=.*_~])\1{3,}")
+# After a colon these are values. Elsewhere they may be words: "number of nan iterations".
+_NON_FINITE = r"[-+]?(?:nan|inf(?:inity)?)"
+_NUMBER = re.compile(
+    rf"(?P<slots>{SLOT}(?:{THOUSANDS}{SLOT})*)"
+    rf"|(?:(?<=[:=(\[])|(?<=[:=]\s)|(?<=[:=]\s['\"])|(?<=[:=]['\"])){_NON_FINITE}(?=(?:ms|s)?\b)(?![/_-]\w)"
+    rf"|(?<=\s)(?<!\bof\s){_NON_FINITE}(?=\s?(?:$|[,|;()\]}}%])|\t|\s{_NON_FINITE}\b|\s[\w/@]{{1,40}}\s?[:=\s]\s?{SLOT})"
+    r"|(?:(?<=\D[:=])|(?<=[:=]\s))-?\.[0-9]{1,12}\b",
+    re.IGNORECASE,
+)
+
+
+class Shape:
+    """In `text`, a tab stands for any wide gap."""
+
+    def __init__(self, skeleton: str) -> None:
+        self._values: list[Value] = []
+        self._slots = 0
+        text = _FOREIGN_MARK.sub(" ", skeleton).translate(_FULL_WIDTH)
+        self.text = _NUMBER.sub(self._mark, _RULE.sub(r"\1\1\1", _PADDING.sub("\t", text)))
+
+    def __getitem__(self, mark: str) -> Value:
+        return self._values[ord(mark) - _FIRST_MARK]
+
+    def get(self, mark: str | None) -> Value | None:
+        return self[mark] if mark else None
+
+    def _mark(self, number: re.Match[str]) -> str:
+        if len(self._values) == MAX_NUMBERS_ON_A_LINE:
+            return "?"
+        if number["slots"]:
+            first, self._slots = self._slots, self._slots + number[0].count(SLOT)
+            self._values.append(Value(tuple(range(first, self._slots))))
+        else:
+            # One NaN object, so that layouts which hold it compare equal.
+            self._values.append(Value(constant=math.nan if "a" in number[0].lower() else float(number[0])))
+        return chr(_FIRST_MARK + len(self._values) - 1)

@@ -1,0 +1,79 @@
+"""Steps for the Trainer's dicts, which give only a rounded epoch.
+
+The progress bar counts steps, but redirected output is buffered and the bar is not, so the bar beside a dict
+counts only where it agrees with the dict's epoch.
+"""
+
+import numpy as np
+
+from viewer.model.buffer import Floats
+from viewer.readers.console.layout import Kind
+from viewer.readers.console.rows import Mask, Rows, carried_back, carried_forward
+
+
+def trainer_steps(rows: Rows, dicts: Mask) -> tuple[Floats, float] | None:
+    """The step of each dict and the planned steps, or None where no bar tells the length of an epoch."""
+    bar = _training_bar(rows, dicts)
+    if bar is None:
+        return None
+    total, counts = float(rows.total[bar][0]), np.where(bar, rows.count, np.nan)
+    before = carried_forward(counts)[dicts]
+    after = carried_back(np.where(dicts, np.nan, counts))[dicts]
+    after = np.where(after >= before, after, np.where(np.isnan(before), after, before))
+    epochs = rows.epoch[dicts]
+    in_hundredths = np.allclose(epochs * 100, np.round(epochs * 100), rtol=0, atol=1e-6)
+    error = np.full(len(epochs), 0.00501) if in_hundredths else epochs * 5.01e-4
+    telling = (epochs > 2 * error) & (after > 0)
+    if not telling.any():
+        return None
+
+    closing = rows.epoch[rows.where(lambda layout: layout.kind == Kind.FINISHED)]
+    # The bar is never behind the dicts, so this is the longest that an epoch can be.
+    longest = float(np.min(after[telling] / (epochs - error)[telling]))
+    whole_epochs = max(round(total / longest), 1)
+    fitted = [float(np.median((near / epochs.clip(1e-9))[telling][-20:])) for near in (after, before)]
+    known = [total / epoch for epoch in closing[-1:] if epoch > 0 and counts[bar][-1] == total]
+    known += [total / whole_epochs] if 0.999 <= longest * whole_epochs / total < 1.05 else []
+    for length in [*known, *fitted]:
+        slack = error * length + 0.01
+        # A terminal redraws the bar after each dict; a W&B log keeps the redraw before it.
+        fitting = [
+            np.where(np.abs(near - epochs * length) <= slack, near, np.nan) for near in (after, before)
+        ]
+        steps, second_best = sorted(fitting, key=lambda near: np.count_nonzero(np.isnan(near)))
+        steps = np.where(np.isnan(steps), second_best, steps)
+        if np.isnan(steps).mean() < 0.1 and (length in known or len(steps) > 2):
+            return np.where(np.isnan(steps), np.round(epochs * length), steps), total
+    if not known:
+        return None
+    return _at_regular_intervals(rows, dicts, epochs * known[0], error * known[0] + 0.01), total
+
+
+def _training_bar(rows: Rows, dicts: Mask) -> Mask | None:
+    """Evaluations have bars too, but those start again and again, and span no training dict."""
+    bars = rows.where(lambda layout: layout.kind in (Kind.BAR, Kind.TRAINER)) & (rows.total > 0)
+    relaunches = np.count_nonzero(np.diff(rows.epoch[dicts]) < 0)
+    first = int(np.argmax(dicts))
+    totals, sizes = np.unique(rows.total[bars], return_counts=True)
+    best, best_span = None, -1
+    for total in totals[np.argsort(-sizes)][:20]:
+        bar = bars & (rows.total == total)
+        at = np.flatnonzero(bar)
+        span = int(at[-1]) - min(int(at[0]), first)
+        if at[0] <= first + 1 and span > best_span and at[-1] >= first - 1:
+            if np.count_nonzero(np.diff(rows.count[at]) < 0) <= 2 * relaunches + 1:
+                best, best_span = bar, span
+    return best
+
+
+def _at_regular_intervals(rows: Rows, dicts: Mask, rough: Floats, slack: Floats) -> Floats:
+    """Logging every n steps pins down what the rounded epoch cannot."""
+    steps = np.round(rough)
+    training = rows.where(lambda layout: not layout.is_held_out)[dicts]
+    if training.any():
+        ordinal = np.cumsum(training)
+        regular = ordinal * np.round(rough[training][-1] / ordinal[-1])
+        fits = np.abs(regular - rough) <= slack
+        if fits[training].all():
+            steps = np.where(fits, regular, steps)
+    return steps

@@ -1,0 +1,135 @@
+"""The words that say what a printed number is."""
+
+import re
+from functools import lru_cache
+
+from viewer.model.roles import metric_key
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SPLITS = {
+    **dict.fromkeys(_words("train training trn"), "train"),
+    **dict.fromkeys(_words("val valid validation validating validate eval evaluation evaluating dev"), "val"),
+    **dict.fromkeys(_words("test testing"), "test"),
+}
+# Names that a training prints and little else does.
+_SURE_MEASURE = re.compile(
+    r".*loss(es)?\d*|acc\d*|accuracy|ppl|perplexity|rewards?|rew|auc|auroc|f1|r?mse|mae|mape|bleu\d?|rouge\w?"
+    r"|[wc]er|psnr|ssim|m?iou|dice|map\d*|ap\d*|nll|elbo|bp[cbd]|top[15]|fid|ndcg|mrr|xent|crossentropy|r2"
+)
+# Names that count only with more evidence: "error 404" and "precision: 16" measure nothing.
+_LIKELY_MEASURE = re.compile(
+    r"err|error|score|cost|precision|prec|recall|return|objective|obj|entropy|kld?|likelihood|residual|l[12]|ce"
+)
+_SETTING_WORDS = _words(
+    "scale scaler scaling weight weights coef coeff lambda type fn func function threshold window interval "
+    "size freq every patience factor decay alpha beta gamma steps num code"
+)
+_SETTING = re.compile(
+    r"batch.?size|weight.?decay|(num|n|max).?(epochs|workers|layers|heads|steps|iters)|epochs|seed|dropout"
+    r"|momentum|hidden.?(size|dim)|warmup.*|.*_(interval|freq|every|dir|path)",
+    re.IGNORECASE,
+)
+_PROSE_WORDS = _words(
+    "a an the to is are was were be been has have had of at in on by for from with than and or not no did "
+    "will it this that took takes taken using used found got after before into about over only"
+)
+FILLER_WORDS = _words("a an the and with is was of at after for in on")
+# Numbers that identify rather than measure.
+_LABEL = re.compile(r"v_num|(.* )?dataloader|pid|eta|seed|line|port|gpu|cuda|.*\.py", re.IGNORECASE)
+_RANK = re.compile(r"(.* )?((global|local)_)?(rank|worker|process|proc)", re.IGNORECASE)
+
+_QUALIFIER = r"(?:(?:train|training|trainer|val|valid|eval|time|current|cur|n)[_/.])?"
+_EPOCH = re.compile(_QUALIFIER + r"(?:epoch|ep|epo|epoca|época|époque|epoche|эпоха)(?:_?(?:id|idx|num|no))?")
+# Best first.
+_COUNTERS = [
+    re.compile(_QUALIFIER + f"({names})")
+    for names in (
+        "global_?steps?|global_iter|g_?step|num_updates|total_timesteps|num_timesteps|total_it",
+        "step|iter|iteration|itr|it|шаг",
+        "steps|iters|iterations|updates?|timesteps?|env_steps?",
+        "batch|batch_idx|batch_id|minibatch|mini-batch|episodes?|round|generation",
+    )
+]
+BARE_COUNTER_PRIORITY = len(_COUNTERS)
+_NOT_A_POSITION_AFTER = _words(
+    "per best total max num number skipped nan warmup every last next accumulation optimization previous "
+    "remaining time sec ms"
+)
+HEADING_WORDS = frozenset(_SPLITS) | _words(
+    "start starts started starting begin beginning running run now of end the for on at in results result "
+    "metrics summary finished complete completed done phase set model global stats epoch"
+)
+
+
+def split_of(word: str) -> str | None:
+    return _SPLITS.get(word.lower())
+
+
+def names_held_out_data(name: str) -> bool:
+    return metric_key(name).startswith(("eval_", "test_"))
+
+
+def names_a_split(name: str) -> bool:
+    return names_held_out_data(name) or any(map(split_of, re.findall(r"[^\W_]+", name)))
+
+
+@lru_cache(maxsize=4096)
+def _subject(name: str) -> tuple[str, ...]:
+    words = tuple(re.findall(r"[^\W_]+", metric_key(name)))
+    return words if _SETTING_WORDS.isdisjoint(words) else ()
+
+
+def is_sure_measure(name: str) -> bool:
+    return any(map(_SURE_MEASURE.fullmatch, _subject(name))) or "损失" in name or "准确率" in name
+
+
+def is_measure(name: str) -> bool:
+    """Whether the name is of something that says how well a model does."""
+    return is_sure_measure(name) or any(map(_LIKELY_MEASURE.fullmatch, _subject(name)))
+
+
+def is_optimiser_reading(name: str) -> bool:
+    return metric_key(name) in ("learning_rate", "grad_norm")
+
+
+def is_setting(name: str) -> bool:
+    return bool(_SETTING.fullmatch(name))
+
+
+def is_label(name: str) -> bool:
+    return bool(_LABEL.fullmatch(name))
+
+
+def is_rank(name: str) -> bool:
+    return bool(_RANK.fullmatch(name))
+
+
+def is_prose(name: str, has_separator: bool) -> bool:
+    """A colon vouches for a longer name, such as "number of skipped iterations"."""
+    words = name.lower().split()
+    common = sum(word in _PROSE_WORDS for word in words)
+    if has_separator:
+        return len(words) > 6 or common > 1 or words[-1] in _PROSE_WORDS
+    return len(words) > 4 or common > 0
+
+
+def is_epoch(words: list[str]) -> bool:
+    return _may_be_a_position(words) and bool(_EPOCH.fullmatch(words[-1].lower()))
+
+
+def counter_of(words: list[str]) -> tuple[int, str] | None:
+    """The priority and the plain name of the counter that the last word names."""
+    if _may_be_a_position(words):
+        last = "global_step" if " ".join(words[-2:]).lower() == "global step" else words[-1].lower()
+        for priority, names in enumerate(_COUNTERS):
+            if named := names.fullmatch(last):
+                return priority, named[1]
+    return None
+
+
+def _may_be_a_position(words: list[str]) -> bool:
+    return _NOT_A_POSITION_AFTER.isdisjoint(word.lower() for word in words[-2:-1]) and "best" not in words

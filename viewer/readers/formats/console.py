@@ -1,0 +1,162 @@
+"""Console output: `slurm-*.out`, `nohup.out`, or any text in which a training printed its progress."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from viewer.model.buffer import Floats
+from viewer.model.problem import Problem
+from viewer.readers.console.boxes import Boxes
+from viewer.readers.console.curves import Curves, find_curves
+from viewer.readers.console.grammar import MAX_LINE_CHARACTERS
+from viewer.readers.console.numbers import as_displayed
+from viewer.readers.console.pattern import UserPattern
+from viewer.readers.console.records import MAX_LAYOUTS, Records
+from viewer.readers.console.sniff import curves_in, may_be_a_log, shows_a_training
+from viewer.readers.decode import ContentError
+from viewer.readers.part import Columns, Part, Rank
+from viewer.readers.sample import Sample
+from viewer.readers.tail import LineReader
+from viewer.readers.wandb_layout import locate_run
+
+_NO_METRICS = "text with no training metrics that Runview recognises"
+_RECENT_CHARACTERS = 16384
+_DIGITS = re.compile(r"[\d\s.]+")
+
+
+class ConsoleReader(LineReader):
+    """For a file that the user named. Any counted number may be a curve, and finding none is an error."""
+
+    format = "console"
+    rank = Rank.CONSOLE
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        if not sample.chosen or not sample.text:
+            return False
+        if sample.rule.pattern or sample.rule.step or not sample.is_whole:
+            return True
+        return cls._is_a_run(curves_in(sample.text))
+
+    @staticmethod
+    def _is_a_run(curves: Curves | None) -> bool:
+        return bool(curves and (curves.axis.unit != "row" or shows_a_training(curves)))
+
+    def start(self) -> None:
+        super().start()
+        # For each series, the line that each of its points is on, in the order of its column.
+        self.point_lines: dict[str, Floats] = {}
+        self._records, self._boxes = Records(self.rule.step), Boxes()
+        self._pattern: UserPattern | None = None
+        self._rows_shown = 0
+        self._recent = ""
+
+    def read(self) -> bool:
+        more = super().read()
+        # A later line can change what the earlier ones mean, so the curves are worked out from all the rows.
+        # Doing that only when they have doubled keeps a long load linear.
+        if len(self._records) > (2 * self._rows_shown if more else self._rows_shown):
+            self._rows_shown = len(self._records)
+            self._show(find_curves(self._records, self.rule.step, is_trusted=bool(self.rule.pattern)))
+        if not more and not self.parts:
+            self._refuse()
+        return more
+
+    def take_lines(self, text: str) -> None:
+        self.take_output(text, np.arange(text.count("\n"), dtype=np.float64) + self.line_number)
+
+    def take_output(self, text: str, line_numbers: Floats) -> None:
+        text = as_displayed(text)
+        self._recent = (self._recent + text[-_RECENT_CHARACTERS:])[-_RECENT_CHARACTERS:]
+        if self.rule.pattern:
+            self._pattern = self._pattern or UserPattern(self.rule.pattern, self.rule.step)
+            self._pattern.add_text(self._records, text, line_numbers)
+        else:
+            self._records.add_text(self._boxes.fold(text), line_numbers)
+
+    def is_whole(self, last_line: str) -> bool:
+        """A line that ends in a number is cut if the lines like it go on, or give more decimals."""
+        line = as_displayed(last_line)
+        if not re.search(r"\d[.eE]?[-+]?$", line[-4:]):
+            return True
+        words = _DIGITS.sub("#", line.rstrip("eE+-"))
+        earlier = ((other.rstrip(), _DIGITS.sub("#", other.rstrip())) for other in self._recent.split("\n"))
+        alike = [(other, shape) for other, shape in earlier if shape.startswith(words)]
+        decimals = [_decimals(other) for other, shape in alike if shape == words]
+        return not alike or (line[-1].isdigit() and bool(decimals) and _decimals(line) >= min(decimals))
+
+    @property
+    def problems(self) -> list[Problem]:
+        messages = []
+        if self._records.has_too_many_layouts and self.parts:
+            messages.append(f"only the first {MAX_LAYOUTS:,} kinds of line were read; give a pattern instead")
+        if self.parts and self.rule.step not in (None, self.step_name):
+            messages.append(f"no line counts “{self.rule.step}”, so the step is “{self.step_name}”")
+        for name, line in self._pattern.not_numbers.items() if self._pattern else ():
+            messages.append(f"line {line}: the pattern's “{name}” matched something that is no number")
+        return [*super().problems, *(Problem(str(self.path), "warning", message) for message in messages)]
+
+    def _refuse(self) -> None:
+        if self.rule.pattern:
+            raise ContentError("the pattern finds no numbers in the file")
+        raise ContentError(f"{_NO_METRICS}; if it has some, give a pattern for them")
+
+    def _show(self, curves: Curves | None) -> None:
+        if not curves or not (self.rule.pattern or self._is_a_run(curves)):
+            self.parts = []
+            return
+        part = self.parts[0] if self.parts else self._new_part()
+        part.series, part.axes = Columns(), Columns()
+        for name, curve in curves.series.items():
+            part.series[name].extend(curve.steps, curve.values, curve.times)
+        if curves.epochs:
+            part.axes["epoch"].extend(curves.epochs.steps, curves.epochs.values, curves.epochs.times)
+        part.roles, part.summary, part.state = curves.roles, dict(curves.summary), curves.state
+        part.step_unit, part.planned_steps = curves.axis.unit, curves.axis.planned_steps
+        part.skipped = [
+            f"line {number}, which is longer than {MAX_LINE_CHARACTERS:,} characters"
+            for number in self._records.long_lines[:5]
+        ]
+        self.step_name, self.step_choices = curves.axis.name, curves.step_choices
+        self.point_lines = {name: curve.lines for name, curve in curves.series.items()}
+
+    def _new_part(self) -> Part:
+        if run := locate_run(self.path):
+            return self.new_part(run.key, run.folder)
+        folder = self.path.parent
+        return self.new_part(str(folder), folder) if _is_mmengine_log(self.path) else self.new_part()
+
+
+class FoundConsoleReader(ConsoleReader):
+    """For a file that a search came upon. It must show a loss or the like, and if it does not, no matter."""
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        return not sample.chosen and may_be_a_log(sample)
+
+    @staticmethod
+    def _is_a_run(curves: Curves | None) -> bool:
+        return shows_a_training(curves)
+
+    def start(self) -> None:
+        super().start()
+        self._is_barren = False
+
+    def _refuse(self) -> None:
+        self._is_barren = True
+
+    @property
+    def problems(self) -> list[Problem]:
+        if self._is_barren and not self.parts:
+            return [Problem(str(self.path), "info", _NO_METRICS)]
+        return super().problems
+
+
+def _decimals(line: str) -> int:
+    ending = re.search(r"\.[\deE+-]{0,30}$", line[-32:])
+    return len(ending[0]) if ending else 0
+
+
+def _is_mmengine_log(path: Path) -> bool:
+    return path.stem == path.parent.name and bool(re.fullmatch(r"\d{8}_\d{6}", path.stem))
