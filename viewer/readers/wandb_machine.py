@@ -34,7 +34,8 @@ def machine_from_metadata(metadata: dict[str, Any]) -> Machine:
         cpu_min_mhz=min_mhz,
         cpu_max_mhz=max_mhz,
         memory_bytes=_size(as_mapping(metadata.get("memory")).get("total"))
-        or as_count(apple.get("ramTotalBytes")),
+        or as_count(apple.get("ramTotalBytes"))
+        or _size(as_positive(apple.get("memoryGb"))),
         disks=_disks(as_mapping(metadata.get("disk"))),
         gpus=_gpus(metadata),
         started_at=_moment(metadata.get("startedAt")),
@@ -131,5 +132,36 @@ def _command(metadata: dict[str, Any]) -> str | None:
 
 
 def _details(metadata: dict[str, Any]) -> dict[str, str]:
-    note = as_text(as_mapping(metadata.get("runview")).get("note"))
-    return {"Note": note} if note else {}
+    apple, slurm = as_mapping(metadata.get("apple")), as_mapping(metadata.get("slurm"))
+    fast, frugal = as_count(apple.get("pcpuCores")), as_count(apple.get("ecpuCores"))
+    job, job_name = as_text(slurm.get("job_id") or slurm.get("jobid")), as_text(slurm.get("job_name"))
+    if slurm.get("array_job_id") and as_text(slurm.get("array_task_id")):
+        job = f"{slurm['array_job_id']}_{slurm['array_task_id']}"
+    nodes = as_text(slurm.get("job_num_nodes") or slurm.get("nnodes"))
+    trainium = as_mapping(metadata.get("trainium"))
+    facts = {
+        "Note": as_text(as_mapping(metadata.get("runview")).get("note")),
+        "Model": as_text(apple.get("macModel")),
+        "Cores": f"{fast} performance, {frugal} efficiency" if fast and frugal else None,
+        "TPU": _tpu(as_mapping(metadata.get("tpu"))),
+        "Trainium": _several(trainium.get("neuronDeviceCount"), trainium.get("name")),
+        "SLURM job": _with_aside(job, job_name),
+        "Partition": as_text(slurm.get("job_partition")),
+        "Nodes": _with_aside(nodes, as_text(slurm.get("job_nodelist") or slurm.get("nodelist"))),
+        "Job CPUs": as_text(slurm.get("cpus_on_node")),
+    }
+    return {label: text for label, text in facts.items() if text}
+
+
+def _tpu(tpu: dict[str, Any]) -> str | None:
+    chips = _several(tpu.get("count"), tpu.get("name")) or ("present" if tpu else None)
+    memory = as_count(tpu.get("hbmGib"))
+    return f"{chips}, {memory} GiB each" if memory else chips
+
+
+def _several(count: Any, name: Any) -> str | None:
+    return f"{as_count(count)} × {name}" if as_count(count) and as_text(name) else as_text(name)
+
+
+def _with_aside(text: str | None, aside: str | None) -> str | None:
+    return f"{text} ({aside})" if text and aside else text or aside

@@ -4,7 +4,7 @@ from typing import Any
 
 from viewer.readers.arguments import config_from_arguments
 from viewer.readers.decode import ContentError
-from viewer.readers.fields import as_count, as_mapping
+from viewer.readers.fields import as_count, as_mapping, as_text
 from viewer.readers.part import Rank
 from viewer.readers.reader import DocumentReader
 from viewer.readers.sample import Sample
@@ -50,10 +50,12 @@ class WandbMetadataReader(DocumentReader):
         run = locate_run(self.path)
         if run:
             part = self.new_part(run.key, run.folder)
+            part.name = as_text(metadata.get("name"))
         else:
             part = self.new_part(home=self.path.parent if self.path.name == "wandb-metadata.json" else None)
         part.is_side_file = True
         part.machine = machine_from_metadata(metadata)
+        part.started = part.machine.started_at.timestamp() if part.machine.started_at else None
         part.config = config_from_arguments(arguments_of(metadata))
         # "running" is written once at the start and never changed, so it proves nothing.
         if metadata.get("state") in ("finished", "failed", "killed"):

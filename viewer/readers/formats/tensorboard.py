@@ -1,0 +1,218 @@
+"""TensorBoard event files."""
+
+import contextlib
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.model.buffer import Floats, Indices
+from viewer.model.units import count_of
+from viewer.readers import event_layout, event_values
+from viewer.readers.decode import ContentError, parse_json
+from viewer.readers.event_values import METADATA, NODE_NAME, SIMPLE, TAG, TENSOR, Hyperparameters
+from viewer.readers.fields import as_mapping, as_positive, flatten
+from viewer.readers.part import Part, Rank
+from viewer.readers.sample import Sample
+from viewer.readers.trainer_config import model_settings, trainer_settings
+from viewer.readers.wandb_layout import locate_run
+from viewer.readers.wire.crc32c import checksums
+from viewer.readers.wire.damage import BinaryReader
+from viewer.readers.wire.event_frames import HEADER_BYTES, EventFrames, Payloads, find_headers, length_at
+from viewer.readers.wire.protobuf import FIXED64, Data, Found, Malformed, Message, Messages
+from viewer.readers.wire.spans import Names, by_number
+
+# The fields of an Event.
+_TIME, _STEP, _GRAPH, _SUMMARY, _SESSION, _META_GRAPH = 1, 2, 4, 5, 7, 9
+_SESSION_START = 1
+# Longer records are media. Their checksum is only worth its cost if they hold numbers.
+_ALWAYS_CHECKED_BYTES = 256
+_NEVER_CHECKED_BYTES = 2**20
+_TRAINER_TEXTS = ("args/text_summary", "model_config/text_summary")
+_CLOSING_TAG = re.compile(r"train/(train_(loss|runtime|\w+_per_second)|total_flos)")
+_EPOCH_TAGS = ("epoch", "train/epoch")
+
+
+class _Scalars(NamedTuple):
+    events: Indices
+    tags: Indices
+    values: Floats
+
+
+class TensorBoardReader(BinaryReader):
+    format = "tensorboard"
+    rank = Rank.EVENTS
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        if "tfevents" in sample.path.name:
+            return (
+                not sample.head
+                or len(sample.head) < HEADER_BYTES
+                or bool(len(find_headers(Data(sample.head))))
+            )
+        # Data sets have the same framing, but no event's time stamp.
+        return length_at(sample.head) is not None and sample.head[HEADER_BYTES:][:1] == b"\x09"
+
+    def start(self) -> None:
+        super().start()
+        self._frames = EventFrames(self.damage)
+        self._tags = Names()
+        # For each tag, from its first value: its name, and what it holds if that is no curve.
+        self._names: list[str] = []
+        self._kinds: list[str] = []
+        self._passed_over: Counter[str] = Counter()
+        self._hyperparameters = Hyperparameters()
+        self._is_trainer = False
+        self._layout_evidence: object = None
+        self._part = Part(self.format, self.path, self.rank, str(self.path))
+
+    def feed(self, data: bytes) -> None:
+        payloads = self._frames.feed(data)
+        if len(payloads.starts):
+            self._take(payloads)
+        part = self._part
+        counts = self._passed_over + Counter({"oversized": self._frames.oversized})
+        part.skipped = [count_of(count, f"{kind} record") for kind, count in sorted(counts.items())]
+        # A writer that was only opened, or that only describes a sweep, is no run.
+        if part.series or part.config or part.summary or part.skipped:
+            self.parts = [part]
+            self._place()
+
+    def _take(self, payloads: Payloads) -> None:
+        data = payloads.data
+        wanted = (_TIME, _STEP, _GRAPH, _SUMMARY, _SESSION, _META_GRAPH)
+        events = Messages(data, payloads.starts, payloads.ends, wanted)
+        summaries = events.get(_SUMMARY)
+        listed = events.inside(summaries, (1,))
+        found = listed.get(1)
+        found = Found(summaries.owners[found.owners], found.starts, found.ends)
+        values = events.inside(found, (TAG, SIMPLE, NODE_NAME, TENSOR, METADATA))
+        numbers, is_number = event_values.numbers_in(values)
+
+        events.malformed[summaries.owners[listed.malformed]] = True
+        events.malformed[found.owners[values.malformed]] = True
+        self._verify(payloads, events, found.owners[is_number])
+        starts, ends = found.starts.copy(), found.starts.copy()
+        for named in (values.get(NODE_NAME), values.get(TAG)):
+            starts[named.owners], ends[named.owners] = named.starts, named.ends
+        if events.malformed.any():
+            good = ~events.malformed[found.owners]
+            found, starts, ends = found.select(good), starts[good], ends[good]
+            numbers, is_number = numbers[good], is_number[good]
+        tags = self._tags.numbers_of(data, starts, ends)
+        self._describe_new_tags(data, found, tags, is_number)
+        is_point = is_number & np.array([not kind for kind in self._kinds], np.bool_)[tags]
+        scalars = _Scalars(found.owners, tags, numbers)
+        if not is_point.all():
+            self._take_others(data, found.select(~is_point), tags[~is_point])
+            scalars = _Scalars(found.owners[is_point], tags[is_point], numbers[is_point])
+        self._passed_over["graph"] += len(events.get(_GRAPH).owners) + len(events.get(_META_GRAPH).owners)
+        self._take_scalars(events, scalars)
+
+    def _verify(self, payloads: Payloads, events: Messages, with_numbers: Indices) -> None:
+        data, starts, ends, offset = payloads
+        lengths = ends - starts
+        checked = lengths <= _ALWAYS_CHECKED_BYTES
+        checked[with_numbers] = True
+        which = np.flatnonzero(checked & (lengths <= _NEVER_CHECKED_BYTES))
+        wrong = checksums(data, starts[which], lengths[which]) != data.at_any_offset("<u4")[ends[which]]
+        events.malformed[which[wrong]] = True
+        for start, end in zip(
+            starts[events.malformed].tolist(), ends[events.malformed].tolist(), strict=True
+        ):
+            self.damage.add(offset + start - HEADER_BYTES, data.raw[start - HEADER_BYTES : end + 4])
+
+    def _describe_new_tags(self, data: Data, found: Found, tags: Indices, is_number: np.ndarray) -> None:
+        """Only a tag's first value is sure to name its plugin."""
+        new = np.flatnonzero(tags >= len(self._names))
+        for first in new[np.unique(tags[new], return_index=True)[1]].tolist():
+            self._names.append(self._tags.spellings[tags[first]].decode(errors="replace"))
+            kind = "unreadable"
+            with contextlib.suppress(Malformed):
+                value = Message(data.raw[found.starts[first] : found.ends[first]])
+                is_curve = is_number[first] and event_values.plugin_of(value) in ("", "scalars")
+                kind = "" if is_curve else event_values.kind_of(value)
+            self._kinds.append("" if kind in ("scalars", "tensor") else kind)
+
+    def _take_others(self, data: Data, found: Found, tags: Indices) -> None:
+        settings = []
+        for tag, which in by_number(tags):
+            if self._kinds[tag] == "hparams" or self._names[tag] in _TRAINER_TEXTS:
+                settings += which.tolist()
+            elif self._names[tag] != "keras":  # The model's description, which every Keras run has.
+                self._passed_over[self._kinds[tag] or "tensor"] += len(which)
+        for index in sorted(settings):
+            try:
+                self._take_settings(Message(data.raw[found.starts[index] : found.ends[index]]))
+            except (Malformed, ContentError):
+                self._passed_over["unreadable"] += 1
+
+    def _take_settings(self, value: Message) -> None:
+        part, tag = self._part, value.text(TAG)
+        if tag not in _TRAINER_TEXTS:
+            part.config |= self._hyperparameters.take(value)
+            return
+        document = as_mapping(parse_json(event_values.text_in(value)))
+        if tag != _TRAINER_TEXTS[0]:
+            part.config |= model_settings(document)
+        elif "per_device_train_batch_size" in document:
+            self._is_trainer = True
+            part.config |= trainer_settings(document)
+            part.planned_steps = as_positive(document.get("max_steps"))
+        else:
+            part.config |= flatten(document)
+
+    def _take_scalars(self, events: Messages, scalars: _Scalars) -> None:
+        steps = events.integers(_STEP).astype(np.float64)
+        times, timed = np.full(events.count, np.nan), events.get(_TIME, FIXED64)
+        times[timed.owners] = events.data.floats(timed.starts, "<f8")
+        sessions = events.get(_SESSION)
+        markers = sessions.owners[events.inside(sessions, (1,)).integers(1) == _SESSION_START]
+        done = 0
+        # Every fresh start has a marker at step 0, which would void a whole training that came before.
+        for marker in markers[steps[markers] > 0].tolist():
+            upto = int(scalars.events.searchsorted(marker))
+            self._add(_Scalars(*(array[done:upto] for array in scalars)), steps, times)  # type: ignore[arg-type]
+            self._part.purge(float(steps[marker]))
+            done = upto
+        self._add(_Scalars(*(array[done:] for array in scalars)), steps, times)  # type: ignore[arg-type]
+
+    def _add(self, scalars: _Scalars, steps: Floats, times: Floats) -> None:
+        part = self._part
+        for tag, which in by_number(scalars.tags):
+            name, values, events = self._names[tag], scalars.values[which], scalars.events[which]
+            if name == "hp_metric":  # Lightning's placeholder is -1.
+                values, events = values[values != -1], events[values != -1]
+            if self._is_trainer and _CLOSING_TAG.fullmatch(name):
+                part.summary[name.removeprefix("train/")] = float(values[-1])
+                part.state = "finished" if name == "train/train_loss" else part.state
+            elif len(values):
+                column = part.axes["epoch"] if name in _EPOCH_TAGS else part.series[name]
+                column.extend(steps[events], values, times[events])
+
+    def _place(self) -> None:
+        part, folder = self._part, self.path.parent
+        only_scores = all(len(column) == 1 for column in part.series.values())
+        is_report = self._hyperparameters.has_experiment and self._hyperparameters.has_end and only_scores
+        evidence = (min(len(part.series), 2), bool(part.axes), self._is_trainer, is_report)
+        if evidence == self._layout_evidence:
+            return
+        self._layout_evidence = evidence
+        home: Path | None = None
+        if self._is_trainer:
+            home = event_layout.trainer_output(folder)
+        elif event_layout.is_split(folder):
+            home = folder.parent
+        elif not is_report:
+            home = event_layout.scalars_parent(folder, part.series.keys() | part.axes.keys())
+        part.branch = folder.relative_to(home).as_posix() if home and not self._is_trainer else ""
+        part.home = home or folder
+        in_wandb = locate_run(part.home / self.path.name)
+        part.key = in_wandb.key if in_wandb else str(part.home)
+        # `add_hparams` writes the settings and final scores of the run above into a folder of their own.
+        part.is_side_file = is_report and not home and event_layout.holds_events(folder.parent)
+        if part.is_side_file:
+            part.home = folder.parent

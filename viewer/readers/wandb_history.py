@@ -1,0 +1,180 @@
+"""W&B's history rows to curves, each on the step axis that it was meant for."""
+
+import re
+from collections.abc import Iterable, Set
+from typing import Any
+
+import numpy as np
+
+from viewer.model.buffer import Floats, Indices
+from viewer.readers.fields import MAX_NESTING, as_number
+from viewer.readers.part import Part
+
+# For each name: the rows that have it, in order, and its values there.
+Cells = dict[str, tuple[Indices, Floats]]
+
+_STEP = "_step"
+# `_step` often just counts the calls to `log`. These count the training's own steps; best first.
+_COUNTERS = ("train/global_step", "trainer/global_step", "global_step", "iter", "iteration", "step")
+_EPOCH = re.compile(r"((train|trainer)[/._])?epoch", re.IGNORECASE)
+
+
+def is_rich(value: Any) -> bool:
+    """An image, a table, a histogram or the like."""
+    return isinstance(value, dict) and "_type" in value
+
+
+def leaves(name: str, value: Any, depth: int = 0) -> Iterable[tuple[str, Any]]:
+    """Nested keys joined with a dot. Rich values stay whole."""
+    if isinstance(value, dict) and not is_rich(value) and depth < MAX_NESTING:
+        for key, inner in value.items():
+            yield from leaves(f"{name}.{key}" if name else str(key), inner, depth + 1)
+    else:
+        yield name, value
+
+
+def settings_of(name: str, value: Any) -> dict[str, Any]:
+    """Config or summary entries, without W&B's own and without media."""
+    found = leaves(name, value)
+    return {key: leaf for key, leaf in found if not key.startswith("_wandb") and not is_rich(leaf)}
+
+
+def results_of(name: str, value: Any) -> dict[str, Any]:
+    return {key: leaf for key, leaf in settings_of(name, value).items() if key not in (_STEP, "_timestamp")}
+
+
+class LooseCells:
+    """Gathers values that were parsed one by one, and remembers the names of those that are no numbers."""
+
+    def __init__(self) -> None:
+        self.rich: set[str] = set()
+        self.not_numbers: set[str] = set()
+        self._found: dict[str, tuple[list[int], list[float]]] = {}
+
+    def add(self, row: int, name: str, value: Any) -> None:
+        for key, leaf in leaves(name, value):
+            # Text that looks like a number is a label, unless it is how a client spells the non-finite.
+            is_label = isinstance(leaf, str) and leaf not in ("NaN", "Infinity", "-Infinity")
+            if (number := None if is_label else as_number(leaf)) is not None:
+                rows, numbers = self._found.setdefault(key, ([], []))
+                rows.append(row)
+                numbers.append(number)
+            elif leaf is not None and not key.startswith("_"):
+                (self.rich if is_rich(leaf) else self.not_numbers).add(key)
+
+    def move_into(self, cells: Cells) -> Cells:
+        for name, (rows, numbers) in self._found.items():
+            add_cells(cells, name, np.array(rows, np.intp), np.array(numbers))
+        self._found = {}
+        return cells
+
+    def notes(self) -> list[str]:
+        kinds = (
+            ("media, tables or histograms", self.rich),
+            ("values that are not numbers", self.not_numbers),
+        )
+        return [
+            f"{words}: {', '.join(sorted(names)[:6])}"
+            + (f" and {len(names) - 6:,} more" if len(names) > 6 else "")
+            for words, names in kinds
+            if names
+        ]
+
+
+def add_cells(cells: Cells, name: str, rows: Indices, values: Floats) -> None:
+    if name in cells:
+        rows, values = np.concatenate([cells[name][0], rows]), np.concatenate([cells[name][1], values])
+        order = np.argsort(rows, kind="stable")
+        rows, values = rows[order], values[order]
+    if len(rows):
+        cells[name] = rows, values
+
+
+class History:
+    """`unreliable` names counters that an earlier reading saw go back, such as a batch index."""
+
+    def __init__(self, part: Part, unreliable: Set[str] = frozenset()) -> None:
+        self.part = part
+        self.rows = 0
+        self.unreliable = set(unreliable)
+        self._first_step: float | None = None
+        self._steps_were_given = False
+        # From `define_metric`: a name or a glob, its axis, and the first row that it applies to.
+        self._declared: dict[str, tuple[str, int]] = {}
+        self._axis_of: dict[str, str] = {}
+        self._guessed: set[str] = set()
+        self._latest: dict[str, float] = {}
+
+    def declare(self, pattern: str, axis: str, row: int) -> None:
+        self._declared.setdefault(pattern, (axis, row))
+
+    def steps_were_given(self) -> None:
+        self._steps_were_given = True
+        self.part.self_counted.clear()
+
+    def add(self, count: int, cells: Cells) -> None:
+        if _STEP not in cells:
+            cells[_STEP] = np.arange(count), np.arange(count) + self._latest.get(_STEP, -1.0) + 1
+        declared = {axis for axis, _ in self._declared.values()}
+        positions = {name: self._filled(name, count, cells) for name in {_STEP, *_COUNTERS, *declared}}
+        positions[_STEP] = np.nan_to_num(positions[_STEP], copy=False)
+        if self._first_step is None:
+            self._first_step = float(positions[_STEP][0])
+        times = self._times(count, cells)
+        for name, (rows, values) in cells.items():
+            if name in (_STEP, "_timestamp", "_runtime") or name.startswith("_wandb"):
+                continue
+            if name not in self._axis_of:
+                self._axis_of[name] = self._choose_axis(name, int(rows[0]), positions)
+            axis = self._axis_of[name]
+            is_epoch = _EPOCH.fullmatch(name)
+            is_axis = is_epoch or (name == axis)
+            column = self.part.axes["epoch" if is_epoch else name] if is_axis else self.part.series[name]
+            if len(rows) == count and (count == 1 or (np.diff(rows) == 1).all()):
+                column.extend(positions[axis], values, times)
+            else:
+                column.extend(positions[axis][rows], values, None if times is None else times[rows])
+            if axis in self._guessed and column.rewinds:
+                self.unreliable.add(axis)
+            if axis == _STEP and self._first_step == 0 and not self._steps_were_given:
+                self.part.self_counted.add("epoch" if is_epoch else name)
+        self.rows += count
+
+    def _filled(self, name: str, count: int, cells: Cells) -> Floats:
+        """The latest finite value of `name` at each row; NaN before the first."""
+        before = self._latest.get(name, np.nan)
+        if name not in cells:
+            return np.full(count, before)
+        rows, values = cells[name]
+        finite = np.isfinite(values)
+        latest = rows[finite].searchsorted(np.arange(count), "right")
+        filled = np.concatenate([[before], values[finite]])[latest]
+        if not np.isnan(filled[-1]):
+            self._latest[name] = float(filled[-1])
+        return filled
+
+    def _times(self, count: int, cells: Cells) -> Floats | None:
+        times = None
+        for name, origin in (("_runtime", self.part.started or 0.0), ("_timestamp", 0.0)):
+            if name in cells:
+                times = np.full(count, np.nan) if times is None else times
+                times[cells[name][0]] = cells[name][1] + origin
+        return times
+
+    def _choose_axis(self, name: str, row: int, positions: dict[str, Floats]) -> str:
+        """Decided at a curve's first point, so that it does not depend on how much has been read."""
+        current = {p: axis for p, (axis, since) in self._declared.items() if since <= self.rows + row}
+        if name in current.values() and not _EPOCH.fullmatch(name) and not np.isnan(positions[name][row]):
+            return name
+        patterns = (p for p in sorted(current, key=len, reverse=True) if p.endswith("*"))
+        declared = current.get(name) or next((current[p] for p in patterns if name.startswith(p[:-1])), "")
+        # Curves by epoch stay on the steps of the others, and the epoch is an axis that all of them can use.
+        is_usable = declared and not declared.startswith("_") and not _EPOCH.fullmatch(declared)
+        if is_usable and not np.isnan(positions[declared][row]):
+            return declared
+        for counter in _COUNTERS:
+            if counter not in self.unreliable and not np.isnan(positions[counter][row]):
+                if counter not in current.values():
+                    self._guessed.add(counter)
+                return counter
+        return _STEP

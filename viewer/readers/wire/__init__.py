@@ -1,0 +1,1 @@
+"""Record framing and protobuf, for the binary formats."""

@@ -1,0 +1,70 @@
+"""The masked CRC-32C of TensorFlow's records, for many records at once."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.model.buffer import Indices
+from viewer.readers.wire.protobuf import Data
+from viewer.readers.wire.spans import by_number
+
+Words = NDArray[np.uint32]
+_POLYNOMIAL = np.uint32(0x82F63B78)
+_MASK_DELTA = 0xA282EAD8
+# With fewer records of one length than this, a plain loop is quicker.
+_FEW = 8
+
+
+@cache
+def _byte_table() -> Words:
+    table = np.arange(256, dtype=np.uint32)
+    for _ in range(8):
+        table = (table >> 1) ^ (table & 1) * _POLYNOMIAL
+    return table
+
+
+@cache
+def _word_tables() -> tuple[Words, Words]:
+    """What four bytes do to the low and to the high half of the register."""
+    low = np.arange(2**16, dtype=np.uint32)
+    halves = [low, low << 16]
+    for _ in range(4):
+        halves = [(half >> 8) ^ _byte_table().take(half & 0xFF) for half in halves]
+    return halves[0], halves[1]
+
+
+def checksum(data: bytes) -> int:
+    table, crc = _byte_list(), 0xFFFFFFFF
+    for byte in data:
+        crc = (crc >> 8) ^ table[(crc ^ byte) & 0xFF]
+    crc ^= 0xFFFFFFFF
+    return ((crc >> 15 | crc << 17) + _MASK_DELTA) & 0xFFFFFFFF
+
+
+@cache
+def _byte_list() -> list[int]:
+    return list(_byte_table().tolist())
+
+
+def checksums(data: Data, starts: Indices, lengths: Indices) -> Words:
+    found = np.empty(len(starts), np.uint32)
+    for length, which in by_number(lengths):
+        if len(which) < _FEW:
+            found[which] = [checksum(data.raw[start : start + length]) for start in starts[which].tolist()]
+        else:
+            found[which] = of_one_length(data, starts[which], length)
+    return found
+
+
+def of_one_length(data: Data, starts: Indices, length: int) -> Words:
+    low, high = _word_tables()
+    crc = np.full(len(starts), 0xFFFFFFFF, np.uint32)
+    if whole := length // 4:
+        for word in data.at_any_offset(f"V{4 * whole}")[starts].view("<u4").reshape(-1, whole).T:
+            crc ^= word
+            crc = low.take(crc & 0xFFFF) ^ high.take(crc >> 16)
+    for offset in range(4 * whole, length):
+        crc = (crc >> 8) ^ _byte_table().take(crc.astype(np.uint8) ^ data.bytes.take(starts + offset))
+    crc = ~crc
+    return (crc >> 15 | crc << 17) + np.uint32(_MASK_DELTA)

@@ -1,0 +1,62 @@
+"""What binary logs share: one warning for all that was lost, and a second look at holes."""
+
+import time
+
+from viewer.model.problem import Problem
+from viewer.model.units import format_bytes
+from viewer.readers.tail import AppendReader
+
+_HOLE = bytes(16)
+_MAX_HOLES = 16
+_LIVE_SECONDS = 600
+
+
+class Damage:
+    def __init__(self) -> None:
+        self.lost_bytes = 0
+        self.first_offset: int | None = None
+        # Offsets of runs of zeros. NFS shows them where another host's write has not arrived yet.
+        self.holes: list[int] = []
+
+    def count(self, offset: int, size: int) -> None:
+        if size:
+            self.lost_bytes += size
+            self.first_offset = offset if self.first_offset is None else min(offset, self.first_offset)
+
+    def add(self, offset: int, lost: bytes) -> None:
+        """`lost` is what the file holds at `offset`."""
+        self.count(offset, len(lost))
+        if (found := lost.find(_HOLE)) >= 0:
+            self.holes = [*self.holes[1 - _MAX_HOLES :], offset + found, offset + lost.rfind(_HOLE)]
+
+
+class BinaryReader(AppendReader):
+    def start(self) -> None:
+        super().start()
+        self.damage = Damage()
+
+    @property
+    def problems(self) -> list[Problem]:
+        if not self.damage.lost_bytes:
+            return super().problems
+        lost = f"{format_bytes(self.damage.lost_bytes)} of damaged records were left out"
+        message = f"byte {self.damage.first_offset:,}: {lost}; the good records after them were read"
+        return [Problem(str(self.path), "warning", message), *super().problems]
+
+    def stamp(self) -> object:
+        # A hole fills with no change to the size or the time.
+        is_live = bool(self.damage.holes) and time.time() - self.path.stat().st_mtime < _LIVE_SECONDS
+        return super().stamp(), is_live and self._a_hole_was_filled()
+
+    def read(self) -> bool:
+        if self.damage.holes and self._a_hole_was_filled():
+            self.start()
+        return super().read()
+
+    def _a_hole_was_filled(self) -> bool:
+        with self.path.open("rb") as file:
+            for offset in self.damage.holes:
+                file.seek(offset)
+                if file.read(len(_HOLE)) != _HOLE:
+                    return True
+        return False

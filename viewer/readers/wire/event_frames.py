@@ -1,0 +1,92 @@
+"""The records of an event file: length, its checksum, payload, its checksum."""
+
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.model.buffer import Indices
+from viewer.readers.wire.crc32c import checksum, of_one_length
+from viewer.readers.wire.damage import Damage
+from viewer.readers.wire.protobuf import Data
+
+HEADER_BYTES, FOOTER_BYTES = 12, 4
+# Only graphs, video and the like are larger. They are passed over without being held in memory.
+MAX_RECORD_BYTES = 8 * 2**20
+_HEADER = struct.Struct("<QI")
+
+
+class Payloads(NamedTuple):
+    data: Data
+    starts: Indices
+    ends: Indices
+    # Where `data` begins in the file.
+    offset: int
+
+
+def length_at(raw: bytes, at: int = 0) -> int | None:
+    """The payload's length, if a header with the right checksum starts here."""
+    if len(raw) < at + HEADER_BYTES:
+        return None
+    length, expected = _HEADER.unpack_from(raw, at)
+    return int(length) if length < 2**32 and checksum(raw[at : at + 8]) == expected else None
+
+
+class EventFrames:
+    def __init__(self, damage: Damage) -> None:
+        self.oversized = 0
+        self._damage = damage
+        self._pending = b""
+        self._offset = self._to_skip = 0
+
+    def feed(self, new: bytes) -> Payloads:
+        skipped = min(self._to_skip, len(new))
+        self._to_skip -= skipped
+        self._offset += skipped
+        data = Data(self._pending, new[skipped:])
+        starts, at = self._chain(data)
+        self._pending = data.raw[at : data.size]
+        ends = starts + HEADER_BYTES + data.at_any_offset("<u4")[starts]
+        payloads = Payloads(data, starts + HEADER_BYTES, ends, self._offset)
+        self._offset += at
+        return payloads
+
+    def _chain(self, data: Data) -> tuple[Indices, int]:
+        """The starts of the whole records, and how far they reach."""
+        headers = find_headers(data)
+        lengths = data.at_any_offset("<u4")[headers]
+        following = headers + lengths + (HEADER_BYTES + FOOTER_BYTES)
+        usable = (following <= data.size) & (lengths <= MAX_RECORD_BYTES)
+        breaks = np.flatnonzero(np.append((following[:-1] != headers[1:]) | ~usable[1:], True))
+        stretches = [headers[:0]]
+        at = 0
+        while at + HEADER_BYTES <= data.size:
+            index = int(headers.searchsorted(at))
+            if index < len(headers) and headers[index] == at and usable[index]:
+                last = breaks[breaks.searchsorted(index)]
+                stretches.append(headers[index : last + 1])
+                at = int(following[last])
+            elif (length := length_at(data.raw, at)) is None:
+                resume = int(headers[index]) if index < len(headers) else data.size - HEADER_BYTES + 1
+                self._damage.add(self._offset + at, data.raw[at:resume])
+                at = resume
+            else:
+                end = at + HEADER_BYTES + length + FOOTER_BYTES
+                if length > MAX_RECORD_BYTES:
+                    self.oversized += 1
+                    self._to_skip = max(end - data.size, 0)
+                elif end <= data.size:
+                    stretches.append(np.array([at]))
+                else:
+                    break
+                at = min(end, data.size)
+        return np.concatenate(stretches), at
+
+
+def find_headers(data: Data) -> Indices:
+    """A length's upper half is zero and its checksum is not, which leaves few places to verify."""
+    count = max(data.size - HEADER_BYTES + 1, 0)
+    zero = data.bytes == 0
+    pair = zero[:-1] & zero[1:]
+    places = np.flatnonzero(pair[4 : count + 4] & pair[6 : count + 6] & ~pair[8 : count + 8])
+    return places[of_one_length(data, places, 8) == data.at_any_offset("<u4")[places + 8]]

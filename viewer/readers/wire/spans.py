@@ -1,0 +1,107 @@
+"""Thousands of short byte ranges at once: as names, and as JSON numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from viewer.model.buffer import Floats, Indices
+from viewer.readers.decode import ContentError
+from viewer.readers.wire.protobuf import Data
+
+MAX_NAMES = 200_000
+_HASHED_BYTES = 2048
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
+
+_CELL = 32
+_KEPT = np.where(np.arange(_CELL) < np.arange(_CELL)[:, None], 0xFF, 0).astype(np.uint8)
+_FILL = ~_KEPT & np.frombuffer(b" " * (_CELL - 1) + b",", np.uint8)
+_NON_FINITE = ((b"NaN", np.nan), (b"Infinity", np.inf), (b"-Infinity", -np.inf))
+
+
+class Names:
+    """Numbers each distinct byte string in the order in which it first comes."""
+
+    def __init__(self) -> None:
+        self.spellings: list[bytes] = []
+        self._hashes = np.zeros(0, np.uint64)
+        self._numbers: Indices = np.zeros(0, np.intp)
+
+    def numbers_of(self, data: Data, starts: Indices, ends: Indices) -> Indices:
+        hashes = _hashes(data, starts, ends - starts)
+        places = self._hashes.searchsorted(hashes)
+        unknown = np.arange(len(hashes))
+        if len(self._hashes):
+            unknown = np.flatnonzero(self._hashes.take(places, mode="clip") != hashes)
+        if len(unknown):
+            new = unknown[np.sort(np.unique(hashes[unknown], return_index=True)[1])]
+            if len(self.spellings) + len(new) > MAX_NAMES:
+                raise ContentError(f"more than {MAX_NAMES:,} different names; the rest was not read")
+            numbers = np.concatenate([self._numbers, np.arange(len(new)) + len(self.spellings)])
+            self.spellings += [data.raw[start:end] for start, end in zip(starts[new], ends[new], strict=True)]
+            known = np.concatenate([self._hashes, hashes[new]])
+            order = np.argsort(known)
+            self._hashes, self._numbers = known[order], numbers[order]
+            places = self._hashes.searchsorted(hashes)
+        return self._numbers.take(places)
+
+
+def _hashes(data: Data, starts: Indices, lengths: Indices) -> NDArray[np.uint64]:
+    words = data.at_any_offset("<u8")
+    hashes = lengths.astype(np.uint64) * _MIX
+    which: slice | Indices = slice(None)
+    for offset in range(0, min(int(lengths.max(initial=0)), _HASHED_BYTES), 8):
+        if offset and lengths.min() <= offset:
+            which = np.flatnonzero(lengths > offset)
+        word = words[starts[which] + offset] & _LOW_BYTES.take(lengths[which] - offset, mode="clip")
+        mixed = (hashes[which] ^ word) * _MIX
+        hashes[which] = mixed ^ (mixed >> np.uint64(29))
+    return hashes
+
+
+def by_number(numbers: Indices) -> Iterator[tuple[int, Indices]]:
+    """Each number that occurs, with its positions in order."""
+    counts = np.bincount(numbers)
+    # numpy sorts 16-bit keys by radix.
+    order = np.argsort(numbers.astype(np.uint16) if len(counts) < 2**16 else numbers, kind="stable")
+    start = 0
+    for number in np.flatnonzero(counts).tolist():
+        end = start + int(counts[number])
+        yield number, order[start:end]
+        start = end
+
+
+def json_numbers(data: Data, starts: Indices, ends: Indices) -> tuple[Floats, NDArray[np.bool_]]:
+    """The values, and which ranges were plain numbers. The others are left for a slower look."""
+    lengths = ends - starts
+    first, second = data.bytes.take(starts), data.bytes.take(starts + 1)
+    is_number = (np.where(first == ord("-"), second, first) - np.uint8(ord("0"))) < 10
+    is_number &= (lengths > 0) & (lengths < _CELL)
+    values = np.zeros(len(starts))
+    which = slice(None) if is_number.all() else np.flatnonzero(is_number)
+    try:
+        values[which] = _parse(data, starts[which], lengths[which])
+    except ValueError:
+        is_number[:] = False
+    rest = np.flatnonzero(~is_number)
+    words = data.at_any_offset("<u8")[starts[rest]]
+    for text, value in _NON_FINITE:
+        head = np.uint64(int.from_bytes(text[:8], "little"))
+        same = rest[(lengths[rest] == len(text)) & (words & _LOW_BYTES[min(len(text), 8)] == head)]
+        values[same], is_number[same] = value, True
+    return values, is_number
+
+
+def _parse(data: Data, starts: Indices, lengths: Indices) -> Floats:
+    """Each number goes in a cell of one width, padded with spaces, and the cells make one JSON array."""
+    if not len(starts):
+        return np.zeros(0)
+    cells = data.at_any_offset(f"V{_CELL}")[starts].view(np.uint8).reshape(-1, _CELL)
+    cells &= _KEPT.take(lengths, axis=0)
+    cells |= _FILL.take(lengths, axis=0)
+    numbers = orjson.loads(b"".join((b"[", cells.reshape(-1)[:-1].data, b"]")))
+    if len(numbers) != len(starts):
+        raise ValueError("a range holds more than a number")
+    return np.fromiter(numbers, np.float64, len(numbers))
