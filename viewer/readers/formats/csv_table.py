@@ -1,0 +1,72 @@
+"""CSV and TSV, from any producer or spreadsheet."""
+
+import numpy as np
+
+from viewer.model.problem import Problem
+from viewer.readers.decode import ContentError, NoCurves
+from viewer.readers.part import Rank
+from viewer.readers.sample import Sample
+from viewer.readers.tables.block import Block
+from viewer.readers.tables.csv_rows import CsvRows
+from viewer.readers.tables.dialect import Dialect, sniff
+from viewer.readers.tables.table_reader import TableReader, sample_lines
+from viewer.readers.tables.verdict import require_log
+from viewer.readers.tables.vocabulary import is_measure
+
+
+class CsvReader(TableReader):
+    format = "csv"
+    rank = Rank.TABLE
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        text, stem = sample_lines(sample), sample.path.stem
+        if not text or text.lstrip().startswith(("{", "[{")):
+            return False
+        dialect = sniff(text, stem)
+        if dialect is None:
+            return False
+        if not (dialect.has_header or sample.chosen or is_measure(stem)):
+            raise NoCurves("numbers with no header; open the file by itself to draw them")
+        require_log(_rows_under_header(CsvRows(dialect, lambda line, cause: None), dialect, text), sample)
+        return True
+
+    def start(self) -> None:
+        super().start()
+        self._rows: CsvRows | None = None
+
+    @property
+    def problems(self) -> list[Problem]:
+        if not (self._rows and self._rows.unfinished):
+            return super().problems
+        message = f"line {self._rows.unfinished[0][0]}: a quote is never closed; the row was left out"
+        return [*super().problems, Problem(str(self.path), "warning", message)]
+
+    def parse_head(self, text: str) -> Block:
+        dialect = sniff(text, self.path.stem)
+        if dialect is None:  # Caught in mid-rewrite, perhaps.
+            self._rows = None
+            self.report("warning", "no table was found in its first lines")
+            return Block(np.empty(0, dtype=np.intp))
+        if dialect.doubtful:
+            self.report(
+                "warning",
+                f"the comma in “{dialect.doubtful}” was taken to group thousands; "
+                "if it is a decimal mark, save the file with decimal points",
+            )
+        if self.is_legacy_text and not "".join(dialect.names).isascii():
+            self.report("info", "the file is not UTF-8, so its names were read as Windows-1252")
+        self._rows = CsvRows(dialect, self.losses.add)
+        return _rows_under_header(self._rows, dialect, text)
+
+    def parse(self, text: str, first_line: int) -> Block:
+        if self._rows is None:
+            raise ContentError("the file no longer holds a table")
+        return self._rows.parse(text, first_line)
+
+    def is_whole(self, last_line: str) -> bool:
+        return self._rows is None or self._rows.is_whole(last_line)
+
+
+def _rows_under_header(rows: CsvRows, dialect: Dialect, text: str) -> Block:
+    return rows.parse(text.split("\n", dialect.lines_above)[-1], dialect.lines_above + 1)

@@ -1,0 +1,119 @@
+"""One JSON object a line, whatever the file is called."""
+
+import json
+import re
+from collections.abc import Callable
+
+import orjson
+
+from viewer.readers.decode import ContentError, NoCurves, parse_json
+from viewer.readers.part import Rank
+from viewer.readers.rows import Row
+from viewer.readers.sample import Sample
+from viewer.readers.tables.block import Block
+from viewer.readers.tables.table_reader import TableReader, sample_lines
+from viewer.readers.tables.verdict import require_log
+from viewer.readers.tables.vocabulary import counter_rank
+
+# Empty lines, comments, code fences, and the brackets of a list that has a record on each line.
+_NO_RECORD = re.compile(r"[\s\ufeff\x1a]*(//.*|#.*|```.*|[\[\]],?\s*)?")
+# A single line of one of these is the start of a log, and not a document of results.
+_LOG_NAME = re.compile(
+    r"\.(jsonl|ndjson|log|txt)$|(^|[._])(log|scalars|result|progress)\.json$", re.IGNORECASE
+)
+_MAX_SALVAGE_TRIES = 8
+
+
+class JsonLinesReader(TableReader):
+    format = "jsonl"
+    rank = Rank.TABLE
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        if '{"' not in sample.text and '{ "' not in sample.text:
+            return False
+        text = sample_lines(sample)
+        lost: list[int] = []
+        records, lines = _records(text, 1, lambda line, cause: lost.append(line))
+        opens_a_document = text.lstrip().startswith("[") and not text.lstrip()[1:].lstrip().startswith("{")
+        is_nested = bool(lost) and bool(re.match(r"\s*(\[|\{\s*\n|\{[^\n]*[\[{,]\s*\n\s)", text))
+        if len(records) < max(2 * len(set(lost)) - 1, 1) or opens_a_document or is_nested:
+            return False
+        head = Block.of_records(records, lines)
+        is_counted = any(counter_rank(name) is not None for name in head.numbers)
+        if "stream_name" in head.words or (len(records) == 1 and not is_counted):
+            return False
+        if not is_counted and not {"message", "msg"}.isdisjoint(head.words):  # Console text, wrapped.
+            return False
+        if len(records) == 1 and not _LOG_NAME.search(sample.path.name):
+            if head.others:  # A document on one line.
+                return False
+            if not sample.chosen:
+                raise NoCurves("a single record, which is no curve")
+        require_log(head, sample)
+        return True
+
+    def parse_head(self, text: str) -> Block:
+        return self.parse(text, 1)
+
+    def parse(self, text: str, first_line: int) -> Block:
+        return Block.of_records(*_records(text, first_line, self.losses.add))
+
+    def is_whole(self, last_line: str) -> bool:
+        return bool(_NO_RECORD.fullmatch(last_line) or _objects_in(last_line))
+
+
+def _records(text: str, first_line: int, lose: Callable[[int, str], None]) -> tuple[list[Row], list[int]]:
+    """The records, and the line of each."""
+    lines = text.split("\n")[:-1]
+    # Quoted, these pass the fast parser. Inside a string the quotes break the line, so the original is used.
+    quoted = lines
+    if "NaN" in text or "Infinity" in text:
+        quoted = re.sub(r"(NaN|Infinity)(?=[,}\]])", r'"\1"', text).replace('-"Inf', '"-Inf').split("\n")[:-1]
+    try:
+        records = list(map(orjson.loads, quoted))
+        if set(map(type, records)) <= {dict}:
+            return records, list(range(first_line, first_line + len(lines)))
+    except orjson.JSONDecodeError:
+        pass
+    records, numbers = [], []
+    for number, line in enumerate(lines, first_line):
+        found = _objects_in(line)
+        if found is None and not _NO_RECORD.fullmatch(line):
+            lose(
+                number, "a stretch of the file reads as zeros" if "\0" in line else "not a whole JSON object"
+            )
+            found = _salvaged(line)
+        records += found or ()
+        numbers += [number] * len(found or ())
+    return records, numbers
+
+
+def _objects_in(line: str) -> list[Row] | None:
+    line = line.strip(" \t\ufeff\xa0,").removeprefix("[")
+    line = line[:-1] if line.endswith("}]") else line
+    if not (line.startswith("{") and line.endswith("}")):
+        return None
+    # Two writers, or a missing line end, put several on one line.
+    for text in (f"[{line}]", f"[{line.replace('}{', '},{')}]"):
+        try:
+            found = parse_json(text)
+        except ContentError:
+            continue
+        return found if set(map(type, found)) == {dict} else None
+    return None
+
+
+def _salvaged(line: str) -> list[Row] | None:
+    """A job that is killed in mid-line and then resumed appends its next record to the stump."""
+    start = 0
+    for _ in range(_MAX_SALVAGE_TRIES):
+        start = line.find('{"', start + 1)
+        if start < 0:
+            break
+        try:
+            record = json.loads(line[start:])
+        except (ValueError, RecursionError):
+            continue
+        return [record] if any(counter_rank(key) is not None for key in record) else None
+    return None

@@ -1,0 +1,135 @@
+"""A JSON document that holds curves: a list of records, a dict of lists, or several of either."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from viewer.model.rule import ReadingRule
+from viewer.readers.decode import ContentError, NoCurves, parse_json, unwrap_pipes
+from viewer.readers.fields import flatten
+from viewer.readers.json_prefix import closed_prefix
+from viewer.readers.part import Part, Rank
+from viewer.readers.reader import DocumentReader
+from viewer.readers.sample import Sample
+from viewer.readers.tables.block import Block
+from viewer.readers.tables.curves import Curves
+from viewer.readers.tables.json_shapes import Table, contents_of
+from viewer.readers.tables.layout import Layout, step_choices
+from viewer.readers.tables.table_reader import Losses
+from viewer.readers.tables.verdict import layout_of, objection
+from viewer.readers.tables.vocabulary import counter_rank, is_measure, is_named_like_a_log
+
+_HEAD_ROWS = 1000
+_BLOCK_ROWS = 20_000
+_Judged = tuple[Table, Block, Layout]
+
+
+class JsonTableReader(DocumentReader):
+    format = "json"
+    rank = Rank.TABLE
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        keys, name = sample.json_keys, sample.path.name
+        if not re.match(r'\s*(\{\s*"|\[\s*([{\[]|-?\d[\d.eE+-]*\s*,))', sample.text) or "stream_name" in keys:
+            return False
+        is_likely = is_named_like_a_log(name) or is_measure(sample.path.stem) or "tag" in name
+        if not (
+            sample.chosen or is_likely or any(is_measure(k) or counter_rank(k) is not None for k in keys)
+        ):
+            return False
+        try:
+            document = _parse(sample.text if sample.is_whole else closed_prefix(sample.text))
+        except ContentError:
+            return False
+        tables = contents_of(document, sample.path.stem).tables
+        logs, refusal = _logs_among(tables, sample.path, sample.rule, sample.chosen)
+        # The sample may end inside the first list of a dict, with the steps and nothing else in it.
+        only_steps = not sample.is_whole and bool(keys) and all(counter_rank(key) is not None for key in keys)
+        if refusal and not logs and not only_steps:
+            raise refusal
+        return bool(logs) or only_steps
+
+    def parse(self, text: str) -> Any:
+        return _parse(unwrap_pipes(text))
+
+    def take(self, document: Any) -> None:
+        contents = contents_of(document, self.path.stem)
+        logs, refusal = _logs_among(contents.tables, self.path, self.rule, chosen=True)
+        if not logs:
+            raise refusal or ContentError("the JSON holds no list of numbers or of records")
+        self.step_name = logs[0][2].step
+        self.step_choices = list(
+            dict.fromkeys(n for _, head, layout in logs for n in step_choices(head, layout))
+        )
+        shared: Part | None = None
+        has_several_places = len({table.place for table, _, _ in logs}) > 1
+        for table, head, layout in logs:
+            if has_several_places and table.place:
+                layout = replace(layout, prefix=".".join(table.place) + ".")
+            self._take_table(table, head, layout, None if layout.runs else shared)
+            shared = shared or next(iter(self.parts), None)
+        drawn = {id(table) for table, _, _ in logs}
+        for part in self.parts:
+            part.config = flatten(contents.config) | part.config
+            part.summary = contents.others | part.summary
+            left = (_title(table) for table in contents.tables if id(table) not in drawn)
+            part.skipped += [f"“{title}”, which is no curve" for title in dict.fromkeys(left)][:20]
+
+    def _take_table(self, table: Table, head: Block, layout: Layout, part: Part | None) -> None:
+        losses = Losses("record")
+        curves = Curves(self, layout, losses.add, part)
+        curves.add(head)
+        for start in range(_HEAD_ROWS, len(table.rows), _BLOCK_ROWS):
+            curves.add(table.block(start, _BLOCK_ROWS))
+        for number, row in enumerate(table.rows, 1):
+            if type(row) is not dict:
+                losses.add(number, "not a record like the others")
+        losses.settle()
+        for message in losses.messages():
+            self.report("warning", f"{'.'.join(table.place)}: {message}" if table.place else message)
+
+
+def _title(table: Table) -> str:
+    first = table.rows[0] if table.rows else None
+    return ".".join(table.place) or (", ".join(list(first)[:4]) if isinstance(first, dict) else "a list")
+
+
+def _logs_among(
+    tables: list[Table], path: Path, rule: ReadingRule, chosen: bool
+) -> tuple[list[_Judged], NoCurves | None]:
+    """The tables that are curves, and why the first of the others is none."""
+    sure: list[_Judged] = []
+    doubtful: list[_Judged] = []
+    refusal = None
+    for table in tables:
+        head = table.block(0, _HEAD_ROWS)
+        layout = layout_of(head, path, rule)
+        cause = None if rule.step and rule.step == layout.step else objection(head, layout, path, chosen)
+        if cause:
+            refusal = refusal or NoCurves(cause, step_choices(head, layout))
+        else:
+            is_sure = layout.step or any(map(is_measure, (*head.numbers, *table.place)))
+            (sure if is_sure else doubtful).append((table, head, layout))
+    # Beside real curves, a short list of numbers is a setting, such as the sizes of the layers.
+    least = 8 if sure else 2
+    return sure + [entry for entry in doubtful if len(entry[1]) >= least], refusal
+
+
+def _parse(text: str) -> Any:
+    """Objects that were dumped one after another, indented, count as a list."""
+    try:
+        return parse_json(text)
+    except ContentError as error:
+        if "extra data" not in str(error):
+            raise
+        decoder, records, position = json.JSONDecoder(), [], 0
+        try:
+            while start := re.compile(r"[^\s,]").search(text, position):
+                record, position = decoder.raw_decode(text, start.start())
+                records.append(record)
+        except (ValueError, RecursionError):
+            raise error from None
+        return records

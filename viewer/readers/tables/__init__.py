@@ -1,0 +1,1 @@
+"""What CSV, JSON lines and plain JSON share: rows in, curves out."""

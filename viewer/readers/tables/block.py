@@ -1,0 +1,109 @@
+"""A stretch of rows, by column."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewer.model.buffer import Floats, Indices
+from viewer.readers.rows import Piece, Row, columns_of
+from viewer.readers.tables.cells import MISSING, number_in
+
+Words = tuple[Indices, list[str]]
+
+
+@dataclass
+class Block:
+    """Each column lists the rows that have a value in it. A name can be in both `numbers` and `words`."""
+
+    # Each row's line in the file, or its place in a list.
+    lines: Indices
+    numbers: dict[str, Piece] = field(default_factory=dict)
+    words: dict[str, Words] = field(default_factory=dict)
+    # Names of lists and booleans.
+    others: set[str] = field(default_factory=set)
+    # The rows themselves, where they are JSON objects.
+    records: Sequence[Row] = ()
+    first_name: str | None = None
+
+    @classmethod
+    def of_records(cls, records: Sequence[Row], lines: Sequence[int]) -> "Block":
+        numbers, others = columns_of(records)
+        block = cls(np.array(lines, dtype=np.intp), numbers, records=records)
+        block.first_name = next(iter(records[0]), None) if records else None
+        for name, cells in others.items():
+            texts = sorted((row, cell.strip()) for row, cell in cells if isinstance(cell, str))
+            if len(texts) < len(cells):
+                block.others.add(name)
+            block.add_texts(name, np.array([row for row, _ in texts], dtype=np.intp), [t for _, t in texts])
+        return block
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.numbers, *self.words]))
+
+    def add_texts(self, name: str, where: Indices, texts: Sequence[str], decimal_comma: bool = False) -> None:
+        """Sort stripped cells into numbers, words and nothing."""
+        parsed = {text: number_in(text, decimal_comma) for text in set(texts)}
+        found = list(map(parsed.__getitem__, texts))
+        is_number = np.array([number is not None for number in found], dtype=bool)
+        if is_number.any():
+            rows, values = where[is_number], np.array(found, dtype=np.float64)[is_number]
+            if name in self.numbers:
+                known_rows, known_values = self.numbers[name]
+                order = np.argsort(rows := np.concatenate([known_rows, rows]))
+                rows, values = rows[order], np.concatenate([known_values, values])[order]
+            self.numbers[name] = rows, values
+        worded = [
+            index for index in np.flatnonzero(~is_number).tolist() if texts[index].lower() not in MISSING
+        ]
+        if worded:
+            self.words[name] = where[worded], [texts[index] for index in worded]
+
+    def values(self, name: str | None) -> Floats:
+        """Only those that are there."""
+        return self.numbers[name][1] if name in self.numbers else np.empty(0)
+
+    def column(self, name: str | None) -> Floats:
+        """One value for each row, NaN where it has none."""
+        if len(values := self.values(name)) == len(self):
+            return values
+        filled = np.full(len(self), np.nan)
+        if name in self.numbers:
+            filled[self.numbers[name][0]] = values
+        return filled
+
+    def texts(self, name: str | None) -> list[str]:
+        return self.words[name][1] if name in self.words else []
+
+    def labels(self, name: str) -> list[str]:
+        """One text for each row, empty where it has no value."""
+        labels = np.full(len(self), "", dtype=object)
+        if name in self.numbers:
+            labels[self.numbers[name][0]] = [f"{value:.15g}" for value in self.values(name).tolist()]
+        if name in self.words:
+            labels[self.words[name][0]] = self.texts(name)
+        return list(labels)
+
+    def select(self, keep: np.ndarray) -> "Block":
+        """The rows where `keep` is true."""
+        renumbered = np.cumsum(keep) - 1
+        records = [self.records[row] for row in np.flatnonzero(keep).tolist()] if self.records else ()
+        block = Block(self.lines[keep], others=self.others, records=records)
+        for name, (where, values) in self.numbers.items():
+            if (kept := keep[where]).any():
+                block.numbers[name] = renumbered[where[kept]], values[kept]
+        for name, (where, texts) in self.words.items():
+            if (kept := keep[where]).any():
+                block.words[name] = renumbered[where[kept]], [texts[i] for i in np.flatnonzero(kept).tolist()]
+        return block
+
+
+def rows_by_label(labels: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
+    """For each distinct label, which rows have it."""
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    coded = np.fromiter(map(codes.__getitem__, labels), np.intp, len(labels))
+    return ((label, coded == code) for label, code in codes.items())

@@ -1,0 +1,73 @@
+"""Numbers and times as programs, spreadsheets and people write them in a cell."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime
+
+from viewer.readers.fields import as_number
+
+# In lower case. NaN is not among them: it is a value that a diverged run logs.
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "none", "null", "nil", "-", "--", "---", "–", "—", "?"})
+
+_MAX_NUMBER_LENGTH = 100
+# A PyTorch tensor, a NumPy scalar, or the list that `get_last_lr()` returns.
+_WRAPPED = re.compile(r"(?:tensor|array|np\.float\d+)\(\[?([^,\[\]()]+)\]?(?:, .*)?\)|\[([^,]+)\]")
+_UNIT = re.compile(r"(?<=\d) ?(?:%|[mµμ]?s|[KMGT]i?B|W|MHz)$")
+_GROUPED = {
+    False: re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
+    True: re.compile(r"[-+]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
+}
+_DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)")
+_NUMBER_START = re.compile(r"[-+]?[.,]?|[-+]?(?:\d++[.,]?|[.,]\d)\d*+(e[-+]?\d*)?", re.IGNORECASE)
+
+
+def number_in(text: str, decimal_comma: bool = False) -> float | None:
+    if len(text) > _MAX_NUMBER_LENGTH:
+        return None
+    if not decimal_comma and (number := as_number(text)) is not None:
+        return number
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("∞", "inf").replace("’", "'")
+    if wrapped := _WRAPPED.fullmatch(text):
+        return as_number(wrapped[1] or wrapped[2])
+    text = _UNIT.sub("", text)
+    if grouped := _GROUPED[decimal_comma].fullmatch(text):
+        text = text.replace(grouped[1][0], "")
+    return as_number(text.replace(",", ".") if decimal_comma else text)
+
+
+def seconds_in(text: str) -> float:
+    """Unix seconds for a date, or the length of a duration such as `1 day, 0:08:23`. NaN for other text."""
+    if duration := _DURATION.fullmatch(text):
+        days, hours, minutes, seconds = (float(part or 0) for part in duration.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    try:
+        return datetime.fromisoformat(text.replace("/", "-")).timestamp() if len(text) >= 10 else math.nan
+    except (ValueError, OverflowError, OSError):
+        return math.nan
+
+
+def looks_cut(cell: str, earlier: Sequence[str]) -> bool:
+    """Whether the last cell of a file is the start of a longer number, judged by the cells above it."""
+    number = _NUMBER_START.fullmatch(cell)
+    if not cell or not number:
+        return False
+    if not cell[-1].isdigit():
+        return cell != "-" or cell not in earlier
+    above = [text for text in earlier if text[-1:].isdigit() and _NUMBER_START.fullmatch(text)]
+    if not above:
+        return False
+    if number[1]:  # Exponents are nearly always padded to two digits.
+        exponents = [text.lower().partition("e")[2].lstrip("+-") for text in above if "e" in text.lower()]
+        return len(number[1].lstrip("eE+-")) < min(map(len, exponents), default=2)
+    value, before = (abs(float(text.replace(",", "."))) for text in (cell, above[-1]))
+    if "e" in above[-1].lower() or (before < 2e-4 and value >= 1):
+        return value >= 1 and not 0.01 < before < 100
+    lengths = [len(text) for text in above if "e" not in text.lower()]
+    if all(text.isdigit() for text in above) and lengths == sorted(lengths):
+        return len(cell) < lengths[-1]
+    # Trailing zeros are dropped now and then, and a few rows may not have shown that yet.
+    slack = len(set(lengths)) > 1 and (len(lengths) < 20 or min(lengths) > 12) and len(cell) > 2
+    return len(cell) < min(lengths) - slack

@@ -1,0 +1,207 @@
+"""Lines of a delimited table to blocks."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import orjson
+
+from viewer.readers.rows import Piece, check_series_count
+from viewer.readers.tables.block import Block
+from viewer.readers.tables.cells import looks_cut, number_in
+from viewer.readers.tables.dialect import Dialect, column_names, is_remark, split_line
+
+_MAX_LINES_PER_ROW = 500
+_RECENT_LINES = 50
+_NUMBER_BYTES = b"0123456789.eE+-, \n"
+# JSON has no spelling for these, so they pass through the parser as numbers that nobody logs.
+_STAND_INS = (
+    ((b"nan", b"NaN"), 1.2345678e308, np.nan),
+    ((b"-inf",), -1.3456789e308, -np.inf),
+    ((b"inf",), 1.3456789e308, np.inf),
+)
+
+
+class CsvRows:
+    def __init__(self, dialect: Dialect, lose: Callable[[int, str], None]) -> None:
+        check_series_count(len(dialect.names))
+        self._dialect, self._lose = dialect, lose
+        self._names = dialect.names
+        self._has_rows = False
+        # The lines of a row whose quoted cell is still open, each with its number.
+        self.unfinished: list[tuple[int, str]] = []
+        self._recent: deque[str] = deque(maxlen=_RECENT_LINES)
+
+    def parse(self, text: str, first_line: int) -> Block:
+        self._recent.extend(text.rsplit("\n", _RECENT_LINES + 1)[-_RECENT_LINES - 1 : -1])
+        block = None if self.unfinished or not text else self._parse_numbers(text, first_line)
+        if block is None:
+            block = self._parse_cells(text, first_line)
+        block.first_name = self._dialect.names[0]
+        return block
+
+    def is_whole(self, line: str) -> bool:
+        delimiter = self._dialect.delimiter
+        cells = split_line(line, delimiter)
+        if self.unfinished or is_remark(line):
+            return True
+        if line.count('"') % 2 or (len(cells) < len(self._names) and not self._dialect.is_ragged):
+            return False
+        column = len(cells) - 1
+        rows = (split_line(recent, delimiter) for recent in self._recent)
+        above = [row[column].strip() for row in rows if len(row) > column]
+        last = cells[-1].strip()
+        if not last:  # An empty cell under a full column has not been written yet.
+            return not all(above)
+        is_part_of_word = last.lower() in ("n", "na", "i", "in", "-i", "-in") and last not in above
+        return line.endswith(('"', " ")) or not (looks_cut(last, above) or is_part_of_word)
+
+    def _parse_numbers(self, text: str, first_line: int) -> Block | None:
+        """The fast way, for full rows of plain numbers and empty cells: all of them as one JSON array."""
+        dialect, width = self._dialect, len(self._names)
+        if dialect.delimiter == " " or not text.isascii():
+            return None
+        data = text.encode()
+        if dialect.delimiter != ",":
+            if (b"." if dialect.decimal_comma else b",") in data:
+                return None
+            data = data.translate(bytes.maketrans(b"," + dialect.delimiter.encode(), b".,"))
+        elif dialect.decimal_comma:
+            return None
+        if letters := data.translate(None, _NUMBER_BYTES):
+            if letters.translate(None, b"naNif"):
+                return None
+            for spellings, stand_in, _ in _STAND_INS:
+                for spelling in spellings:
+                    data = data.replace(spelling, b" %r " % stand_in)
+        codes = np.frombuffer(bytearray(data), dtype=np.uint8)
+        is_line_end = codes == ord("\n")
+        ends = np.flatnonzero(is_line_end | (codes == ord(",")))
+        line_ends = ends[width - 1 :: width]
+        if len(ends) != np.count_nonzero(is_line_end) * width or not is_line_end[line_ends].all():
+            return None
+        codes[line_ends] = ord(",")
+        is_filled = np.diff(ends, prepend=-1) > 1
+        if not (is_dense := is_filled.all()):
+            if not is_filled.reshape(-1, width).any(axis=1).all():
+                return None
+            codes = np.delete(codes, ends[~is_filled])
+        try:
+            numbers = orjson.loads(b"[" + codes[:-1].tobytes() + b"]")
+        except orjson.JSONDecodeError:
+            return None
+        if len(numbers) != np.count_nonzero(is_filled):
+            return None
+        values = np.fromiter(numbers, np.float64, len(numbers))
+        for _, stand_in, value in _STAND_INS if letters else ():
+            values[values == stand_in] = value
+        rows = np.arange(len(line_ends))
+        self._has_rows = True
+        if is_dense:
+            columns = zip(self._names, values.reshape(-1, width).T, strict=True)
+            return Block(rows + first_line, {name: (rows, column.copy()) for name, column in columns})
+        table = np.empty(len(ends))
+        table[is_filled] = values
+        found: dict[str, Piece] = {}
+        for index, name in enumerate(self._names):
+            if len(where := np.flatnonzero(is_filled[index::width])):
+                found[name] = where, table[index::width][where]
+        return Block(rows + first_line, found)
+
+    def _parse_cells(self, text: str, first_line: int) -> Block:
+        lines: list[int] = []
+        # A header in mid-file may bring other columns.
+        stretches: list[tuple[tuple[str, ...], list[list[str]]]] = [(self._names, [])]
+        for number, line in self._whole_rows(text, first_line):
+            cells = split_line(line, self._dialect.delimiter)
+            if is_remark(line):
+                continue
+            if "\0\0" in line:
+                self._lose(number, "a stretch of the file reads as zeros")
+            elif not line.rstrip()[-1].isdigit() or not line.lstrip()[0].isdigit():
+                if self._is_header(cells):
+                    self._names = column_names(cells)
+                    stretches.append((self._names, []))
+                elif self._has_rows or not self._is_row_of_units(cells):
+                    self._take_row(number, cells, lines, stretches[-1][1])
+            else:
+                self._take_row(number, cells, lines, stretches[-1][1])
+        columns: dict[str, tuple[list[int], list[str]]] = {}
+        start = 0
+        for names, rows in stretches:
+            for name, cells_below in zip(names, zip(*rows, strict=True), strict=False):
+                where, texts = columns.setdefault(name, ([], []))
+                where += range(start, start + len(rows))
+                texts += cells_below
+            start += len(rows)
+            check_series_count(len(columns))
+        block = Block(np.array(lines, dtype=np.intp))
+        for name, (where, texts) in columns.items():
+            self._add_column(block, name, np.array(where, dtype=np.intp), texts)
+        return block
+
+    def _take_row(self, number: int, cells: list[str], lines: list[int], rows: list[list[str]]) -> None:
+        width = len(self._names)
+        if len(cells) != width:
+            missing = self._names[len(cells) :]
+            lacks_a_cell = not self._dialect.is_ragged and not all(n.startswith("column ") for n in missing)
+            if lacks_a_cell or "".join(cells[width:]).strip() or (missing and not self._dialect.has_header):
+                self._lose(number, f"{len(cells)} cells where the header has {width}")
+                return
+            cells = (cells + [""] * len(missing))[:width]
+        self._has_rows = True
+        lines.append(number)
+        rows.append(cells)
+
+    def _is_header(self, cells: list[str]) -> bool:
+        names = {cell.strip().lstrip("\ufeff") for cell in cells}
+        return len(names.intersection(self._names)) > min(len(self._names) // 2, 2)
+
+    def _is_row_of_units(self, cells: list[str]) -> bool:
+        is_worded = all(number_in(cell.strip(), self._dialect.decimal_comma) is None for cell in cells)
+        return is_worded and len(cells) == len(self._names) and max(map(len, cells)) < 16
+
+    def _add_column(self, block: Block, name: str, where: np.ndarray, texts: Sequence[str]) -> None:
+        if not self._dialect.decimal_comma and "_" not in "".join(texts):
+            filled = np.fromiter(map(bool, texts), bool, len(texts))
+            try:
+                values = np.fromiter(map(float, filter(None, texts)), np.float64)
+            except ValueError:
+                pass
+            else:
+                if len(values):
+                    block.numbers[name] = where[filled], values
+                return
+        block.add_texts(name, where, [text.strip() for text in texts], self._dialect.decimal_comma)
+
+    def _whole_rows(self, text: str, first_line: int) -> list[tuple[int, str]]:
+        lines = list(enumerate(text.split("\n")[:-1], first_line))
+        if '"' not in text and not self.unfinished:
+            return lines
+        rows = []
+        for number, line in lines:
+            if self.unfinished and (len(self.unfinished) >= _MAX_LINES_PER_ROW or self._is_full_row(line)):
+                for lost, _ in self.unfinished:
+                    self._lose(lost, "a quote is never closed")
+                self.unfinished = []
+            if self.unfinished or self._opens_a_quote(line):
+                self.unfinished.append((number, line))
+                if len(self.unfinished) > 1 and line.count('"') % 2:
+                    rows.append((self.unfinished[0][0], " ".join(piece for _, piece in self.unfinished)))
+                    self.unfinished = []
+            else:
+                rows.append((number, line))
+        return rows
+
+    def _opens_a_quote(self, line: str) -> bool:
+        if line.count('"') % 2 == 0:
+            return False
+        before = line.replace('""', "").rpartition('"')[0].rstrip(" ")
+        return not before or before.endswith(self._dialect.delimiter)
+
+    def _is_full_row(self, line: str) -> bool:
+        """So the quote before it was damage, and not a cell with line ends."""
+        cells = split_line(line, self._dialect.delimiter)
+        is_numeric = any(re.fullmatch(r" *-?[\d.]+ *", cell) for cell in cells)
+        return line.count('"') % 2 == 0 and len(cells) == len(self._names) and is_numeric

@@ -1,0 +1,232 @@
+"""How a delimited table was saved: its separator, where its header is, and its decimal mark."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from viewer.readers.tables.cells import MISSING, number_in
+from viewer.readers.tables.vocabulary import counter_rank, is_measure
+
+# A space stands for any run of white space.
+_DELIMITERS = ("\t", ";", ",", "|", " ")
+_MAX_LINES_ABOVE = 40
+_LINES_JUDGED = 60
+_MAX_NAME_LENGTH = 400
+_DECIMAL_COMMA = re.compile(r"[-+−]?(\d+|\d{1,3}([.\s]\d{3})+),\d+([eE][-+]?\d+)?%?")
+_EITHER_COMMA = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_DECIMAL_POINT = re.compile(r"[-+−]?((0|\d{4,})\.\d+|\d+\.(\d{1,2}|\d{4,})|\d{1,3}(,\d{3}){2,})")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    names: tuple[str, ...]
+    # How many lines come before the first row.
+    lines_above: int
+    has_header: bool = True
+    # Many rows leave out their last, empty cells.
+    is_ragged: bool = False
+    decimal_comma: bool = False
+    # A number such as 1,234, in a table where nothing shows what its comma means.
+    doubtful: str | None = None
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    if delimiter == " " and '"' not in line:
+        return line.split()
+    if '"' not in line:
+        return line.split(delimiter)
+    try:
+        text = line.strip() if delimiter == " " else line
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # A cell of over 128 KiB, which is no number anyway.
+        return split_line(re.sub(r'"[^"]{1000,}"', "…", line).replace('"', ""), delimiter)
+
+
+def is_remark(line: str) -> bool:
+    """A comment, a code fence, a rule, or a row with nothing in it."""
+    return not line.strip(' \t,;|"\xa0\x1a-=:+') or (
+        line.startswith(("#", "```")) and not line.startswith("#N/A")
+    )
+
+
+def column_names(cells: Sequence[str]) -> tuple[str, ...]:
+    uses: Counter[str] = Counter()
+    names = []
+    for number, cell in enumerate(cells, 1):
+        name = " ".join(cell.strip("\ufeff#" if number == 1 and len(cell) > 1 else "").split())
+        name = name or ("index" if number == 1 else f"column {number}")
+        uses[name] += 1
+        names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
+    return tuple(names)
+
+
+def sniff(text: str, bare_name: str | None = None) -> Dialect | None:
+    """None for text that is no table. Rows of numbers with no header are one only if given a `bare_name`."""
+    lines = text.split("\n", _MAX_LINES_ABOVE + 4 * _LINES_JUDGED)[:-1]
+    found = [(fit, -rank) for rank, mark in enumerate(_DELIMITERS) if (fit := _fit(lines, mark))]
+    if found:
+        dialect = max(found, key=lambda entry: (entry[0][0], entry[1]))[0][1]
+        return _with_decimal_mark(dialect, text)
+    return _without_header(lines, bare_name) if bare_name else _single_column(lines)
+
+
+def _is_number(cell: str) -> bool:
+    cell = cell.strip()
+    return number_in(cell) is not None or number_in(cell, decimal_comma=True) is not None
+
+
+def _records(lines: Sequence[str]) -> list[tuple[int, str]]:
+    """Each with the number of lines before it. A quoted cell may hold line ends."""
+    records: list[tuple[int, str]] = []
+    is_open = False
+    for index, line in enumerate(lines):
+        if is_open:
+            records[-1] = records[-1][0], f"{records[-1][1]} {line}"
+            is_open = line.count('"') % 2 == 0 and index - records[-1][0] < 20
+        elif line.strip():
+            records.append((index, line))
+            is_open = line.count('"') % 2 == 1 and bool(
+                re.search(r'(^|[,;\t]) *"[^"]*$', line.replace('""', ""))
+            )
+    return records
+
+
+def _fit(lines: list[str], delimiter: str) -> tuple[float, Dialect] | None:
+    if delimiter != " " and not any(delimiter in line for line in lines[:_MAX_LINES_ABOVE]):
+        return None
+    records = _records(lines)[: _MAX_LINES_ABOVE + _LINES_JUDGED]
+    table = [(index, split_line(line, delimiter), is_remark(line)) for index, line in records]
+    rows = [position for position, (_, _, remark) in enumerate(table) if not remark]
+    if not rows:
+        return None
+    width = Counter(len(table[position][1]) for position in reversed(rows[-_LINES_JUDGED:])).most_common(1)[
+        0
+    ][0]
+    best: tuple[float, Dialect] | None = None
+    for position, (index, cells, remark) in enumerate(table[:_MAX_LINES_ABOVE]):
+        if delimiter == " " and cells[:1] == ["#"]:  # As `numpy.savetxt` writes it.
+            cells = cells[1:]
+        if len(cells) < max(width - 1, 2) or not _could_be_header(cells, remark):
+            if (
+                not remark
+                and len(cells) == width > 2
+                and any(map(_is_number, cells))
+                and all(map(str.strip, cells))
+            ):
+                break  # The rows have begun.
+            continue
+        below = [table[later][1] for later in rows if later > position][:_LINES_JUDGED]
+        fit = _fit_below(cells, below, delimiter)
+        if fit and (best is None or fit[0] > best[0]):
+            best = fit[0], Dialect(delimiter, column_names(fit[1]), index + 1, is_ragged=fit[2])
+        if best and best[0] >= 2:
+            break
+    return best
+
+
+def _could_be_header(cells: list[str], is_remark: bool) -> bool:
+    names = [cell.strip() for cell in cells if cell.strip()]
+    if len(names) < max(len(cells) // 2, 1) or max(map(len, names)) > _MAX_NAME_LENGTH or names[0][0] in "{[":
+        return False
+    if is_remark or any(map(_is_number, names)):
+        return counter_rank(names[0].lstrip("# ")) is not None and not any(
+            re.search(r"\d\.\d", n) for n in names
+        )
+    return True
+
+
+def _fit_below(
+    header: list[str], below: list[list[str]], delimiter: str
+) -> tuple[float, list[str], bool] | None:
+    """How well the rows suit the header, the header as they need it, and whether they are ragged."""
+    counts_steps = any(counter_rank(name.strip("# ")) is not None for name in header)
+    if not below:
+        return (
+            (0.1, header, False)
+            if counts_steps and delimiter != " " and any(map(is_measure, header))
+            else None
+        )
+    if all(len(row) == len(header) + 1 and row[-1].strip() for row in below) and delimiter != ",":
+        header = ["", *header]  # R leaves out the name of its first column.
+    named = max(number for number, name in enumerate(header, 1) if name.strip())
+    full = [row for row in below if len(row) >= named and not "".join(row[len(header) :]).strip()]
+    short = [row for row in below if 1 < len(row) < named]
+    is_ragged = delimiter != " " and counts_steps and len(short) > max(len(below) // 4, 2)
+    fitting = full + short if is_ragged else full
+    filled = [[cell for cell in row[:40] if cell.strip().lower() not in MISSING] for row in fitting]
+    numbers = [sum(map(_is_number, row)) for row in filled]
+    if delimiter == " ":  # Prose has spaces too, so nearly every cell must be a number.
+        share = sum(count >= max(len(row) - 1, 2) for count, row in zip(numbers, filled, strict=True)) / len(
+            below
+        )
+        is_table = share >= 0.9 and (counts_steps or any(map(is_measure, header)))
+    else:
+        share = sum(map(bool, numbers)) / len(below)
+        is_table = share >= (0.5 if counts_steps else 0.8) and not any(map(_is_statement, header))
+        if (
+            not is_table
+            and not any(numbers)
+            and len(full) >= max(0.9 * len(below), 2)
+            and all(map(_is_word, header))
+        ):
+            return 0.2, header, False  # All text: no log, and no console output either.
+    # A row of units is no match for names that say what is counted, nor a row of group names for a full one.
+    named_share = sum(bool(name.strip()) for name in header[1:named]) / max(named - 1, 1)
+    knows_a_name = counts_steps or any(map(is_measure, header))
+    return (share + knows_a_name * named_share, header, is_ragged) if is_table else None
+
+
+def _is_word(cell: str) -> bool:
+    return bool(re.fullmatch(r"\w+", cell))
+
+
+def _is_statement(cell: str) -> bool:
+    """Such as `loss: 0.25`, or a log line's time stamp."""
+    return bool(re.search(r"[:=] +[-+]?\d|\d\d:\d\d:\d\d|^\s*\w+ -?\d+\.\d+\s*$", cell))
+
+
+def _single_column(lines: list[str]) -> Dialect | None:
+    cells = [line.strip().strip('"') for line in lines if line.strip()]
+    if len(cells) < 2 or not lines[0].strip() or not is_measure(cells[0]) or len(cells[0].split()) > 2:
+        return None
+    is_numeric = sum(number_in(cell) is not None for cell in cells[1:]) >= 0.9 * (len(cells) - 1)
+    return Dialect("\t", (cells[0],), 1) if is_numeric else None
+
+
+def _without_header(lines: list[str], name: str) -> Dialect | None:
+    rows = [line for line in lines if not is_remark(line)][:_LINES_JUDGED]
+    for delimiter in _DELIMITERS if rows else ():
+        table = [split_line(line, delimiter) for line in rows]
+        width = len(table[0])
+        if all(
+            len(row) == width and all(number_in(cell.strip()) is not None for cell in row) for row in table
+        ):
+            names = [f"column {number}" for number in range(1, width + 1)]
+            return Dialect(
+                delimiter, (*names[:-1], name) if width <= 2 else tuple(names), 0, has_header=False
+            )
+    return _single_column(lines)
+
+
+def _with_decimal_mark(dialect: Dialect, text: str) -> Dialect:
+    if dialect.delimiter == "," and '"' not in text:
+        return dialect
+    rows = text.split("\n")[dialect.lines_above :]
+    with_comma = [row for row in rows if "," in row and (dialect.delimiter != "," or '"' in row)]
+    commas = {
+        cell.strip() for row in with_comma for cell in split_line(row, dialect.delimiter) if "," in cell
+    }
+    commas = set(filter(_DECIMAL_COMMA.fullmatch, commas))
+    if not commas:
+        return dialect
+    if not all(map(_EITHER_COMMA.fullmatch, commas)):
+        return replace(dialect, decimal_comma=True)
+    cells = (cell.strip() for row in rows for cell in split_line(row, dialect.delimiter))
+    if any(map(_DECIMAL_POINT.fullmatch, cells)):
+        return dialect
+    # Spreadsheets turn to semicolons precisely where the comma is the decimal mark.
+    is_decimal = dialect.delimiter == ";"
+    return replace(dialect, decimal_comma=is_decimal, doubtful=None if is_decimal else min(commas))

@@ -1,0 +1,150 @@
+"""The tables inside a JSON document: lists of records, dicts of lists, and what pandas writes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from viewer.readers.decode import ContentError
+from viewer.readers.fields import as_number
+from viewer.readers.rows import Row, check_series_count
+from viewer.readers.tables.block import Block
+from viewer.readers.tables.vocabulary import METRIC_VALUES, counter_rank, plain
+
+_MAX_DEPTH = 4
+_MAX_TABLES = 2000
+_SETTINGS = {"config", "args", "hparams", "hyperparameters", "hyperparams", "params", "settings", "options"}
+_CONTAINERS = {"history", "log", "logs", "metrics", "data", "records", "results", "curves", "rows", "stats"}
+
+
+@dataclass
+class Table:
+    # The keys that lead to it, less those that only say "here are the numbers".
+    place: tuple[str, ...]
+    rows: list[Any]
+
+    def block(self, start: int, count: int) -> Block:
+        numbered = [
+            (n, row) for n, row in enumerate(self.rows[start : start + count], start + 1) if type(row) is dict
+        ]
+        return Block.of_records([row for _, row in numbered], [number for number, _ in numbered])
+
+
+@dataclass
+class Contents:
+    tables: list[Table] = field(default_factory=list)
+    config: dict[str, Any] = field(default_factory=dict)
+    # Single values beside the tables.
+    others: dict[str, Any] = field(default_factory=dict)
+
+
+def contents_of(document: Any, name: str) -> Contents:
+    """`name` is for a document that is a bare list of numbers."""
+    contents = Contents()
+    if isinstance(document, list) and not _is_records(document):
+        document = {name: document}
+    _visit(document, (), contents, 0)
+    return contents
+
+
+def _visit(node: Any, place: tuple[str, ...], contents: Contents, depth: int) -> None:
+    if len(contents.tables) >= _MAX_TABLES:
+        raise ContentError(f"it holds more than {_MAX_TABLES:,} separate lists, which is over the limit")
+    if isinstance(node, list):
+        contents.tables.append(Table(place, node))
+        return
+    if not isinstance(node, dict):
+        return
+    if rows := _numbered_records(node) or _split_frame(node):
+        contents.tables.append(Table(place, rows))
+        return
+    columns: dict[str, list[Any]] = {}
+    for key, value in node.items():
+        inner = place if plain(key) in _CONTAINERS else (*place, key)
+        if plain(key) in _SETTINGS and isinstance(value, dict):
+            contents.config |= value
+        elif (numbers := _column(value)) is not None:
+            columns[key] = numbers
+        elif points := _points(key, value):
+            contents.tables.append(Table(place, points))
+        elif depth < _MAX_DEPTH and (isinstance(value, dict) or _is_records(value)):
+            _visit(value, inner, contents, depth + 1)
+        elif not isinstance(value, dict | list):
+            contents.others[".".join((*place, key))] = value
+    check_series_count(len(columns))
+    contents.tables += (Table(place, rows) for rows in _rows_of(columns))
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and any(type(row) is dict for row in value[:3])
+
+
+def _is_number(value: Any) -> bool:
+    return as_number(value) is not None
+
+
+def _is_numbered(node: Any) -> bool:
+    return isinstance(node, dict) and bool(node) and all(key.isascii() and key.isdigit() for key in node)
+
+
+def _column(value: Any) -> list[Any] | None:
+    """A list of numbers, or pandas' dict of them by row."""
+    if _is_numbered(value) and list(value) == list(map(str, range(len(value)))):
+        value = list(value.values())
+    if not isinstance(value, list):
+        return None
+    return value if _is_number(next((cell for cell in value if cell is not None), None)) else None
+
+
+def _points(name: str, value: Any) -> list[Row] | None:
+    """One curve that brings its own steps."""
+    if _is_numbered(value) and _is_number(next(iter(value.values()))):
+        return [{"step": step, name: number} for step, number in value.items()]
+    if not isinstance(value, list) or not value:
+        return None
+    first = value[0]
+    if isinstance(first, list) and len(first) in (2, 3) and all(map(_is_number, first)):
+        # Three are what TensorBoard's download holds.
+        keys = ("step", name) if len(first) == 2 else ("Wall time", "Step", "Value")
+        return [
+            dict(zip(keys, row, strict=True)) if type(row) is list and len(row) == len(keys) else row
+            for row in value
+        ]
+    if _is_records(value) and isinstance(first, dict) and len(first) <= 3 and plain(name) not in _CONTAINERS:
+        key = next((key for key in first if plain(key) in METRIC_VALUES), None)
+        if key and all(map(_is_number, first.values())):
+            return [
+                {name if k == key else k: v for k, v in row.items()} if type(row) is dict else row
+                for row in value
+            ]
+    return None
+
+
+def _numbered_records(node: dict[str, Any]) -> list[Row] | None:
+    if not _is_numbered(node) or not all(type(row) is dict for row in node.values()):
+        return None
+    return [{"index": number, **row} for number, row in node.items()]
+
+
+def _split_frame(node: dict[str, Any]) -> list[Row] | None:
+    """pandas' `orient="split"`, and W&B's tables."""
+    names, rows = node.get("columns"), node.get("data")
+    if not isinstance(names, list) or not isinstance(rows, list):
+        return None
+    return [dict(zip(map(str, names), row, strict=False)) if type(row) is list else row for row in rows]
+
+
+def _rows_of(columns: dict[str, list[Any]]) -> Iterator[list[Row]]:
+    """Lists of one length are one table. Validation, done less often, makes another."""
+    lengths: dict[int, dict[str, list[Any]]] = {}
+    for name, column in columns.items():
+        lengths.setdefault(len(column), {})[name] = column
+    for length, alike in lengths.items():
+        # The writer may have been caught between two of its lists.
+        counters = {name: column for name, column in lengths.get(length + 1, {}).items() if _counts(name)}
+        if not any(map(_counts, alike)):
+            alike = counters | alike
+        yield [dict(zip(alike, cells, strict=True)) for cells in zip(*alike.values(), strict=False)]
+
+
+def _counts(name: str) -> bool:
+    return counter_rank(name) is not None

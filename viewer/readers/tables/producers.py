@@ -1,0 +1,138 @@
+"""What a table's producer tells: its step, its bookkeeping columns and which folder is the run."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from viewer.readers.tables.block import Block
+from viewer.readers.tables.layout import Layout
+from viewer.readers.tables.vocabulary import plain
+
+_RAY_BOOKKEEPING = ("pid", "time_since_restore", "iterations_since_restore", "time_total_s", "trial_id")
+_RAY_TEXT = (
+    "date",
+    "done",
+    "hostname",
+    "node_ip",
+    "experiment_id",
+    "checkpoint_dir_name",
+    "should_checkpoint",
+)
+_TENSORBOARD_DOWNLOAD = re.compile(r"run[-_](?P<run>.*?)[-_,]tag[-_](?P<tag>.+?)( \(\d+\))?")
+
+
+def apply_producer(layout: Layout, head: Block, path: Path) -> None:
+    names = {plain(name): name for name in head.names}
+    for producer in (_ray, _llama_factory, _openmmlab, _downloads, _trackio_inbox, _folder_writers):
+        if not layout.producer:
+            producer(layout, head, names, path)
+    if "nparameters" in names:  # DETR and its descendants repeat it every epoch.
+        layout.settings += (names["nparameters"],)
+
+
+def _claim(layout: Layout, producer: str, home: Path | None) -> None:
+    layout.producer, layout.home, layout.key = producer, home, str(home) if home else None
+
+
+def _home_if(path: Path, *stems: str) -> Path | None:
+    """A file that was renamed has been taken out of its folder, or has rivals in it."""
+    return path.parent if path.stem.lower() in stems else None
+
+
+def _ray(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
+    if {"trainingiteration", "timethisiters"} <= names.keys():
+        _claim(layout, "ray_tune", _home_if(path, "result", "progress"))
+        layout.step, layout.settings = names["trainingiteration"], ("config.", "config/")
+        layout.runs = [name for name in layout.runs if name == "trial_id" and not layout.home]
+        layout.hidden.update(_RAY_BOOKKEEPING, _RAY_TEXT)
+        layout.axes -= layout.hidden
+
+
+def _llama_factory(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
+    if {"currentsteps", "totalsteps"} <= names.keys():
+        _claim(layout, "llama_factory", _home_if(path, "trainer_log"))
+        layout.step, layout.planned_steps = names["currentsteps"], names["totalsteps"]
+        layout.time = names.get("elapsedtime")
+        layout.hidden.update((names["totalsteps"], "percentage", "elapsed_time", "remaining_time"))
+
+
+def _openmmlab(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
+    in_layout = path.parent.name == "vis_data"
+    if {"mode", "epoch", "iter"} <= names.keys() and ("datatime" in names or path.name.endswith(".log.json")):
+        _claim(layout, "mmdetection", None)
+        layout.step, layout.held_out_follows = names["iter"], "always"
+        training = np.array([plain(label) == "train" for label in head.labels(names["mode"])])
+    elif "step" in names and (in_layout or {"datatime", "time"} <= names.keys()) and not layout.split:
+        _claim(layout, "mmengine", path.parent.parent if in_layout else None)
+        # Validation rows have no rate, and give the epoch as their step unless the schedule is by iteration.
+        layout.step, layout.held_out_follows = names["step"], "when behind"
+        layout.training_marks = [name for name in head.numbers if re.search(r"(^|[._])lr$|^iter$", name)]
+        training = np.zeros(len(head), dtype=bool)
+        for name in layout.training_marks:
+            training[head.numbers[name][0]] = True
+    else:
+        return
+    layout.shared_names = {name for name, (where, _) in head.numbers.items() if training[where].any()}
+
+
+def _downloads(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
+    """A chart saved from TensorBoard's or W&B's page."""
+    if names.keys() == {"walltime", "step", "value"}:
+        _claim(layout, "tensorboard_download", None)
+        if named := _TENSORBOARD_DOWNLOAD.fullmatch(path.stem):
+            layout.renamed = {names["value"]: named["tag"]}
+            layout.key = f"{path.parent}#{named['run']}"
+            layout.name = named["run"].strip("._") or None
+        return
+    first, *others = head.names or [""]
+    bands = {name for name in others if name.endswith(("__MIN", "__MAX"))}
+    if others and all(" - " in name for name in others) and (bands or path.name.startswith("wandb_export")):
+        _claim(layout, "wandb_download", None)
+        layout.step, layout.epoch, layout.axes = first, first if layout.epoch == first else None, set()
+        layout.key = f"{path.parent}#wandb_export"
+        # A band repeats its line, unless the chart was of a group.
+        layout.hidden = {name for name in bands if _repeats(head, name, name[: -len("__MIN")])}
+        for name in others:
+            layout.run_of[name], _, layout.renamed[name] = name.rpartition(" - ")
+            if layout.renamed[name].startswith("_step"):
+                layout.hidden.add(name)
+
+
+def _repeats(head: Block, name: str, original: str) -> bool:
+    return np.array_equal(head.values(name), head.values(original), equal_nan=True)
+
+
+def _trackio_inbox(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
+    """On a network file system, Trackio writes fragments instead of its database."""
+    if {"v", "kind", "project", "run", "logid"} <= names.keys():
+        _claim(layout, "trackio", None)
+        layout.key, layout.runs, layout.settings = f"{path.parent.parent}#trackio", ["run"], ("config.",)
+        layout.hidden.update(("v", "kind", "project", "run_id", "log_id"))
+        layout.renamed = {name: name.removeprefix("metrics.") for name in head.numbers}
+
+
+def _folder_writers(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
+    """Those that give each run a folder, and the table in it always the same name."""
+    stem = path.stem.lower()
+    if stem == "metrics" and "step" in names and _is_lightning_folder(path.parent):
+        _claim(layout, "lightning", path.parent)
+        layout.step = names["step"]
+    elif "epoch" in names and any(name.startswith("metrics/") for name in head.names):
+        _claim(layout, "ultralytics", _home_if(path, "results"))
+        if "time" in head.numbers and not layout.time:
+            layout.time = "time"
+            layout.hidden.add("time")
+    elif "timetotaltimesteps" in names:
+        _claim(layout, "stable_baselines", _home_if(path, "progress"))
+        layout.step = names["timetotaltimesteps"]
+    elif names.keys() >= {"r", "l", "t"} and stem.endswith("monitor"):
+        _claim(layout, "stable_baselines", None)
+        layout.step, layout.time = None, names["t"]
+        layout.hidden.add(names["t"])
+    elif {"epoch", "trainloss"} <= names.keys() and stem in ("summary", "log"):
+        _claim(layout, "timm" if stem == "summary" else "detr", path.parent)
+
+
+def _is_lightning_folder(folder: Path) -> bool:
+    return bool(re.fullmatch(r"version_\d+", folder.name)) or (folder / "hparams.yaml").exists()

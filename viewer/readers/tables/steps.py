@@ -1,0 +1,67 @@
+"""A step for every row of one run, where the file's own counter will not do."""
+
+import math
+
+import numpy as np
+
+from viewer.model.buffer import Floats
+from viewer.readers.tables.layout import Layout
+from viewer.readers.tables.vocabulary import GLOBAL_COUNTERS, counter_rank, leaf
+
+
+class StepCounter:
+    """Counts on where a counter resets each epoch. A row with no step gets that of the row before."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._follows = layout.held_out_follows
+        name = layout.step or ""
+        may_reset = layout.epoch not in (None, name) and counter_rank(name) is not None
+        is_global = leaf(name) in GLOBAL_COUNTERS or layout.producer in ("lightning", "mmengine")
+        # Unknown until the first epoch ends.
+        self._resets: bool | None = None if may_reset and not is_global else False
+        self._last = self._counter = self._epoch = self._opening = math.nan
+        self._offset = 0.0
+        self._offsets: dict[float, float] = {}
+
+    def steps(self, counters: Floats, epochs: Floats, held_out: np.ndarray | None) -> Floats:
+        """NaN for the rows before the first step."""
+        if self._resets is False and held_out is None:
+            return self._filled(counters)
+        held_out = np.zeros(len(counters), dtype=bool) if held_out is None else held_out
+        return np.array(list(map(self._step, counters.tolist(), epochs.tolist(), held_out.tolist())))
+
+    def _filled(self, counters: Floats) -> Floats:
+        absent = np.isnan(counters)
+        if absent.any():
+            source = np.maximum.accumulate(np.where(absent, 0, np.arange(1, len(counters) + 1)))
+            counters = np.concatenate([[self._last], counters])[source]
+        self._last = float(counters[-1])
+        return counters
+
+    def _step(self, counter: float, epoch: float, is_held_out: bool) -> float:
+        if math.isnan(counter):
+            return self._last
+        if is_held_out:
+            return self._last if self._is_counted_apart(counter, epoch) else counter
+        if self._resets is not False and not math.isnan(epoch) and epoch != self._epoch:
+            self._begin_epoch(epoch, counter)
+        self._epoch = self._epoch if math.isnan(epoch) else epoch
+        self._counter, self._last = counter, counter + self._offset
+        return self._last
+
+    def _is_counted_apart(self, counter: float, epoch: float) -> bool:
+        if math.isnan(self._last):
+            return False
+        if self._resets or self._follows == "always":
+            return True
+        return counter < self._last and (self._follows == "when behind" or epoch == self._epoch)
+
+    def _begin_epoch(self, epoch: float, counter: float) -> None:
+        if epoch > self._epoch:
+            if self._resets is None:
+                self._resets = counter < self._counter or counter <= self._opening
+            if self._resets:
+                self._offset = self._last + (counter == 0)
+        elif self._resets:  # A resume, or a new training.
+            self._offset = self._offsets.get(epoch, 0.0)
+        self._opening, self._offsets[epoch] = counter, self._offset

@@ -1,0 +1,121 @@
+"""A growing file with a row on each line."""
+
+from abc import abstractmethod
+from itertools import accumulate
+
+from viewer.model.problem import Problem
+from viewer.readers.decode import decode_file
+from viewer.readers.reader import MAX_PROBLEMS_PER_FILE
+from viewer.readers.sample import LONG_SAMPLE_BYTES, Sample
+from viewer.readers.tables.block import Block
+from viewer.readers.tables.curves import Curves
+from viewer.readers.tables.layout import step_choices
+from viewer.readers.tables.verdict import layout_of
+from viewer.readers.tail import LineReader
+
+_HEAD_LINES = 1000
+_HEAD_CHARACTERS = 2**19
+_LEAST_HEAD_LINES = 8
+_SAMPLED_LINES = 300
+
+
+class Losses:
+    """What was left out of a table. Neighbouring rows are one stretch, and get one warning."""
+
+    def __init__(self, unit: str = "line") -> None:
+        self._unit = unit
+        self._new: list[tuple[int, bool, str]] = []
+        self._listed: list[tuple[int, int, bool, str]] = []
+        self._unlisted = 0
+
+    def add(self, line: int, cause: str, whole_row: bool = True) -> None:
+        self._new.append((line, whole_row, cause))
+
+    def settle(self) -> None:
+        """Call after each block: its losses are found column by column, not in the order of the lines."""
+        for line, whole_row, cause in sorted(self._new):
+            first, last, was_whole, first_cause = self._listed[-1] if self._listed else (0, -9, False, "")
+            if whole_row and was_whole and line <= last + 1 and not self._unlisted:
+                self._listed[-1] = first, line, True, first_cause
+            elif len(self._listed) < MAX_PROBLEMS_PER_FILE:
+                self._listed.append((line, line, whole_row, cause))
+            else:
+                self._unlisted += 1
+        self._new.clear()
+
+    def messages(self) -> list[str]:
+        found = [
+            f"{self._unit} {first}: {cause}; {'the row' if whole_row else 'it'} was left out"
+            if first == last
+            else f"{self._unit}s {first} to {last}: {cause}; they were left out"
+            for first, last, whole_row, cause in self._listed
+        ]
+        return [*found, f"{self._unlisted:,} more rows or cells were left out"] if self._unlisted else found
+
+
+class TableReader(LineReader):
+    """Judges the table by its head, the first thousand lines, and streams the rest.
+
+    While the head is still growing it is read afresh each time, so following gives what a cold open does.
+    """
+
+    def start(self) -> None:
+        super().start()
+        self._head: list[str] | None = []
+        self._curves: Curves | None = None
+        self.losses = Losses()
+
+    @abstractmethod
+    def parse_head(self, text: str) -> Block:
+        """Forget what `parse` has seen, and parse the lines from the first on."""
+
+    @abstractmethod
+    def parse(self, text: str, first_line: int) -> Block:
+        """Parse further lines. Those that are no rows go to `losses`."""
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [
+            *(Problem(str(self.path), "warning", text) for text in self.losses.messages()),
+            *super().problems,
+        ]
+
+    def take_lines(self, text: str) -> None:
+        first_line = self.line_number
+        if self._head is not None:
+            *lines, rest = text.split("\n", _HEAD_LINES - len(self._head))
+            lines = self._head + lines
+            ends = accumulate(len(line) + 1 for line in lines)
+            full = (n for n, end in enumerate(ends, 1) if end >= _HEAD_CHARACTERS and n >= _LEAST_HEAD_LINES)
+            count = next(full, _HEAD_LINES)
+            self._head = lines if len(lines) < count else None
+            self._read_head("".join(line + "\n" for line in lines[:count]))
+            text, first_line = "".join(line + "\n" for line in lines[count:]) + rest, count + 1
+        if text and self._curves:
+            self._curves.add(self.parse(text, first_line))
+            self.losses.settle()
+
+    def _read_head(self, text: str) -> None:
+        self.forget()
+        self.losses = Losses()
+        head = self.parse_head(text)
+        layout = layout_of(head, self.path, self.rule)
+        self.step_name, self.step_choices = layout.step, step_choices(head, layout)
+        if self.rule.step not in (None, layout.step) and len(head):
+            self.report("warning", f"“{self.rule.step}”, which was picked as the step, is not in the file")
+        self._curves = Curves(self, layout, self.losses.add)
+        self._curves.add(head)
+        self.losses.settle()
+
+
+def sample_lines(sample: Sample) -> str:
+    """The first few hundred whole lines, each ending in a line feed."""
+    text, is_whole = sample.text, sample.is_whole
+    if text and not is_whole and max(text.count("\n"), text.count("\r")) < 3:  # Very wide rows.
+        start = sample.first_bytes(LONG_SAMPLE_BYTES)
+        text, is_whole = decode_file(start), len(start) < LONG_SAMPLE_BYTES
+    *lines, last = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _SAMPLED_LINES)
+    # It may be cut, so it only counts where there is little else to go by.
+    if is_whole and last and len(lines) < 2:
+        lines.append(last)
+    return "".join(line + "\n" for line in lines)
