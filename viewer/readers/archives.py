@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
+from viewer.readers.database import SIDE_SUFFIXES
 from viewer.readers.decode import ContentError
 from viewer.readers.discover import ARCHIVE_NAME, is_never_a_log
 from viewer.readers.sample import LONG_SAMPLE_BYTES
@@ -167,7 +168,7 @@ class Unpacked:
         if not steps:
             return None
         target = self.folder.joinpath(*steps)
-        if is_never_a_log(target.name):
+        if is_never_a_log(target.name) and not target.name.endswith(SIDE_SUFFIXES):
             self._leave_packed(target)
             return None
         return target
@@ -179,7 +180,8 @@ class Unpacked:
         self, stream: IO[bytes], target: Path, is_log: Callable[[Path, bytes], bool]
     ) -> Iterator[None]:
         start = stream.read(LONG_SAMPLE_BYTES)
-        if len(start) < LONG_SAMPLE_BYTES or is_gzip(start) or is_log(target, start):
+        is_small = len(start) < LONG_SAMPLE_BYTES
+        if is_small or is_gzip(start) or target.name.endswith(SIDE_SUFFIXES) or is_log(target, start):
             yield from self._copy(stream.read, target, start)
         else:
             self._leave_packed(target)

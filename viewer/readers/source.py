@@ -9,6 +9,7 @@ from pathlib import Path
 from viewer.model.problem import Problem
 from viewer.model.rule import NO_RULE, ReadingRule
 from viewer.readers.archives import Unpacked, is_gzip, start_of
+from viewer.readers.database import Database
 from viewer.readers.decode import NoCurves
 from viewer.readers.diagnose import cause_of, unrecognised
 from viewer.readers.part import Part
@@ -111,6 +112,8 @@ class Source:
         self._collect_parts()
         if self._gzip and not more:
             self._gzip.scratch.discard()
+        if self.chosen and not (more or self.parts or self.reader.problems):
+            self.problem = Problem(str(self.path), "error", "it holds no runs yet")
         return more
 
     def _recognise(self) -> Reader | None:
@@ -153,6 +156,8 @@ class Source:
             if self.reader and not self._gzip:
                 return self.reader.stamp()
             status = os.stat(self.location)
+            # A new database has its tables only in its log.
+            log = Database(self.location).stamp() if self.location.suffix == ".db" else None
         except OSError:
             return None
-        return status.st_size, status.st_mtime_ns, status.st_ino, status.st_mode
+        return status.st_size, status.st_mtime_ns, status.st_ino, status.st_mode, log
