@@ -78,6 +78,7 @@ def kind_of(value: Message) -> str:
     """What a value that is no number holds, in a word."""
     known = next((word for field, word in _KINDS.items() if value.has(field)), None)
     plugin = plugin_of(value)
+    plugin = "graph" if plugin.startswith("graph") else plugin
     return known or {"images": "image", "histograms": "histogram"}.get(plugin) or plugin[:40] or "tensor"
 
 

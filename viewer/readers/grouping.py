@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
+from weakref import WeakKeyDictionary, ref
 
 from viewer.readers.launches import start_time
 from viewer.readers.neighbours import join_neighbours
@@ -12,6 +13,8 @@ from viewer.readers.twins import same_training
 
 Groups = dict[str, list[Part]]
 _SECONDS_BETWEEN_WRITERS = 1.0
+# Weak throughout, so that closing a run frees it.
+_decided: WeakKeyDictionary[Part, tuple[object, list[list[ref[Part]]]]] = WeakKeyDictionary()
 
 
 def group_parts(
@@ -31,13 +34,23 @@ def group_parts(
             by_key.setdefault(part.key, []).append(part)
     groups: Groups = {}
     for key, members in by_key.items():
-        for number, lineage in enumerate(_runs_of(members)):
+        for number, lineage in enumerate(_remembered_runs_of(members)):
             groups[f"{key}#{number}" if number else key] = lineage
     join_neighbours(groups)
     _join_only_candidates(groups, searched, unsettled)
     for run_id, members in attachments.items():
         groups.setdefault(run_id, []).extend(members)
     return groups
+
+
+def _remembered_runs_of(parts: list[Part]) -> list[list[Part]]:
+    """Grouping is done again after every update, and most runs have not changed."""
+    if len(parts) == 1 and not any(column.rewinds for column in parts[0].series.values()):
+        return [parts]
+    version = [(ref(part), part.version) for part in parts]
+    if parts[0] not in _decided or _decided[parts[0]][0] != version:
+        _decided[parts[0]] = version, [[ref(part) for part in run] for run in _runs_of(parts)]
+    return [[part for weak in run if (part := weak())] for run in _decided[parts[0]][1]]
 
 
 def _runs_of(parts: list[Part]) -> list[list[Part]]:

@@ -19,10 +19,12 @@ Table = Literal["series", "axes", "system"]
 _EARLIEST_UNIX_TIME = 1e8
 
 
-def main_curve(part: Part) -> str | None:
+def main_curve(part: Part, shared_with: Sequence[Part] = ()) -> str | None:
     """The curve that shows best how far the training has come: a loss, and the densest."""
-    names = (name for name, column in part.series.items() if len(column))
-    longest = max(map(len, part.series.values()), default=0)
+    names = [name for name, column in part.series.items() if len(column)]
+    if shared_with:
+        names = [name for name in names if any(other.series.get(name) for other in shared_with)]
+    longest = max((len(part.series[name]) for name in names), default=0)
 
     def merit(name: str) -> tuple[bool, int]:
         count = len(part.series[name])
@@ -146,7 +148,7 @@ def _launches(parts: list[Part]) -> list[_Launch]:
     for part in originals:
         launch = _Launch(part, shift=counted + 1 if part.self_counted else 0.0)
         counted = max(counted, last_step(part) + launch.shift)
-        name = main_curve(part)
+        name = main_curve(part, shared_with=[known.part for known in launches])
         before = next((known for known in reversed(launches) if known.part.series.get(name or "")), None)
         if name and before and not ran_at_once(before.part, part):
             steps, earlier = (_steps(each, name) for each in (launch, before))

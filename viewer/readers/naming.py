@@ -1,8 +1,10 @@
 """Names that tell runs apart."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,7 +18,7 @@ _GENERIC = re.compile(
     r"(out|outputs?|results?|logs?|runs?|files|train(ing)?|data|metrics|history|wandb|latest-run(\.\d+)?"
     r"|trainer_state|wandb-metadata|(lightning|tb|tensorboard|csv|train(ing)?)_logs?|tensorboard|tb|fit"
     r"|vis_data|scalars|work_dirs?|ray_results|summary|progress|main|nohup|stdout|stderr|console"
-    r"|multirun|checkpoints?|experiments?|detect|segment|classify|pose|events\.out\.tfevents.*)",
+    r"|multirun|checkpoints?|experiments?|events\.out\.tfevents.*)",
     re.IGNORECASE,
 )
 # Time stamps, counters and ids: different for each run, but nothing that a person remembers it by.
@@ -26,6 +28,7 @@ _SERIAL = re.compile(
     r"|[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
 _RAY_TRIAL = re.compile(r"(?P<trainable>.+?)_(?P<id>[0-9a-f]{5}_\d{5}|[0-9a-f]{8})_\d+_.*\d\d-\d\d-\d\d\w*")
+_ULTRALYTICS_TASKS = ("detect", "segment", "classify", "pose", "obb")
 _INCIDENTAL_SETTING = re.compile(r"(^|[._])(dir|path|file|id|name|time|date|port|rank|host|pid|args)($|[._])")
 _TELLING_SETTING = re.compile(r"(^|[._])(lr|learning_rate|model|batch_size|optim(izer)?|arch)$")
 _MAX_SETTINGS = 3
@@ -44,11 +47,18 @@ def name_of(best_first: Sequence[Part]) -> str:
     place = best.home or best.path.with_suffix("")
     if trial := _RAY_TRIAL.fullmatch(place.name):
         return trial["trainable"]
+    if place.parent.name in _ULTRALYTICS_TASKS:  # There `train` is the first of `train2`, `train3`, …
+        return place.name
     if best.key.startswith("wandb:") and not _is_telling(place.name) and (program := _program(best_first)):
         return program
     # Time stamps do not count against the few levels within which a folder is likely to name the run.
-    steps = [step.name for step in (place, *place.parents[:5]) if not _SERIAL.fullmatch(step.name)]
+    above = takewhile(lambda folder: not _holds_anything(folder), place.parents[:5])
+    steps = [step.name for step in (place, *above) if not _SERIAL.fullmatch(step.name)]
     return next(filter(_is_telling, steps[:4]), place.name or str(place))
+
+
+def _holds_anything(folder: Path) -> bool:
+    return folder.name in ("tmp", "Desktop", "Downloads") or folder.parent.name in ("home", "Users")
 
 
 def _is_telling(name: str) -> bool:
@@ -102,11 +112,11 @@ def _distinguished(same: list[Run]) -> list[str]:
             return labels
     # Trainings from one file.
     labels = max(choices, key=lambda labels: len(set(labels)))
-    counts: dict[str, int] = {}
+    uses, counts = Counter(labels), Counter[str]()
     numbered = []
     for label in labels:
-        counts[label] = counts.get(label, 0) + 1
-        numbered.append(f"{label} {counts[label]}".strip() if labels.count(label) > 1 else label)
+        counts[label] += 1
+        numbered.append(f"{label} {counts[label]}".strip() if uses[label] > 1 else label)
     return numbered
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from viewer.model.buffer import Floats
 from viewer.readers.launches import main_curve
 from viewer.readers.part import Part, Rank
 from viewer.readers.twins import same_training
@@ -14,6 +16,10 @@ Groups = dict[str, list[Part]]
 _LEAST_EQUAL_POINTS = 3
 # With more candidates than this, only those that open with nearly the same values are compared.
 _FEW = 8
+_OPENING_POINTS = 16
+
+_verdicts: WeakKeyDictionary[Part, WeakKeyDictionary[Part, tuple[object, bool]]] = WeakKeyDictionary()
+_openings: WeakKeyDictionary[Part, Floats] = WeakKeyDictionary()
 
 
 def join_neighbours(groups: Groups) -> None:
@@ -21,25 +27,15 @@ def join_neighbours(groups: Groups) -> None:
     leaders = {run_id: leader for run_id, parts in groups.items() if (leader := _leader(parts))}
     if len({leader.format for leader in leaders.values()}) < 2:
         return
-    hosts: dict[Path, list[str]] = {}
-    for run_id, leader in leaders.items():
-        for folder in _surroundings(leader):
-            hosts.setdefault(folder, []).append(run_id)
-    openings = _Openings(leaders)
+    nearby = _Nearby(leaders)
     for run_id, guest in sorted(leaders.items(), key=lambda item: -_standing(item[1])):
         if guest.rank < Rank.EVENTS and not _is_wandb(guest):
             continue
-        near = dict.fromkeys(host for folder in _places(guest) for host in hosts.get(folder, ()))
-        better = [host for host in near if host in groups and _standing(leaders[host]) < _standing(guest)]
-        if guest.rank != Rank.CONSOLE:
-            better = [host for host in better if leaders[host].home]
-        if len(better) > _FEW:
-            better = openings.nearest(run_id, better)
-        matches = [host for host in better if _repeats(groups[run_id], groups[host])]
-        if len(matches) > 1:  # They may be one run themselves, and about to be joined.
-            matches = _one_of_each_format(matches, leaders)
-        if len(matches) == 1:
-            groups[matches[0]] += groups.pop(run_id)
+        hosts = (host for host in nearby.hosts_for(run_id) if host in groups)
+        matches = [host for host in hosts if _repeats(groups[run_id], groups[host])]
+        # Matches in different formats are records of one run themselves, and about to be joined.
+        if matches and len({leaders[host].format for host in matches}) == len(matches):
+            groups[min(matches, key=lambda host: _standing(leaders[host]))] += groups.pop(run_id)
 
 
 def _leader(parts: list[Part]) -> Part | None:
@@ -73,39 +69,59 @@ def _places(guest: Part) -> Iterator[Path]:
 
 
 def _repeats(guests: list[Part], hosts: list[Part]) -> bool:
-    return any(
-        same_training(guest, host, _LEAST_EQUAL_POINTS)
-        for guest in guests
-        for host in hosts[-_FEW:]
-        if guest.series and host.series
-    )
+    curved = [host for host in hosts if host.series][-_FEW:]
+    return any(_same(guest, host) for guest in guests if guest.series for host in curved)
 
 
-def _one_of_each_format(matches: list[str], leaders: dict[str, Part]) -> list[str]:
-    if len({leaders[host].format for host in matches}) < len(matches):
-        return matches
-    return [min(matches, key=lambda host: _standing(leaders[host]))]
+def _same(guest: Part, host: Part) -> bool:
+    known = _verdicts.setdefault(guest, WeakKeyDictionary())
+    sizes = guest.point_count, host.point_count
+    if host not in known or known[host][0] != sizes:
+        known[host] = sizes, bool(same_training(guest, host, _LEAST_EQUAL_POINTS))
+    return known[host][1]
 
 
-class _Openings:
-    """The first values of each run's main curve, so that a sweep of a thousand is searched at once."""
-
-    _LENGTH = 16
+class _Nearby:
+    """The better records near a run. In a sweep of a thousand, only those that open with its values."""
 
     def __init__(self, leaders: dict[str, Part]) -> None:
         self._leaders = leaders
-        self._rows = {run_id: row for row, run_id in enumerate(leaders)}
-        self._values: np.ndarray | None = None
+        self._by_folder: dict[Path, list[str]] = {}
+        worst = max(map(_standing, leaders.values()))
+        for run_id, leader in leaders.items():
+            for folder in _surroundings(leader) if _standing(leader) < worst else ():
+                self._by_folder.setdefault(folder, []).append(run_id)
+        self._candidates: dict[object, tuple[list[str], Floats]] = {}
 
-    def nearest(self, run_id: str, candidates: list[str]) -> list[str]:
-        if self._values is None:
-            self._values = np.full((len(self._rows), self._LENGTH), np.nan)
-            for row, part in enumerate(self._leaders.values()):
-                if name := main_curve(part):
-                    values = part.series[name].points().values[: self._LENGTH]
-                    self._values[row, : len(values)] = values
-        own = self._values[self._rows[run_id]]
+    def hosts_for(self, run_id: str) -> list[str]:
+        guest = self._leaders[run_id]
+        places = tuple(folder for folder in _places(guest) if folder in self._by_folder)
+        kind = places, _standing(guest)
+        if kind not in self._candidates:
+            near = {host: self._leaders[host] for folder in places for host in self._by_folder[folder]}
+            hosts = [
+                host
+                for host, leader in near.items()
+                if _standing(leader) < _standing(guest) and (leader.home or guest.rank == Rank.CONSOLE)
+            ]
+            self._candidates[kind] = hosts, np.array([_opening(near[host]) for host in hosts]).T.copy()
+        hosts, openings = self._candidates[kind]
+        if len(hosts) <= _FEW:
+            return hosts
+        own = _opening(guest)[:, None]
         with np.errstate(all="ignore"):
-            gaps = np.abs(self._values[[self._rows[host] for host in candidates]] - own)
-            worst = np.fmax.reduce(gaps / (np.abs(own) + 0.5), axis=1)
-        return [candidates[index] for index in np.argsort(worst)[:2] if worst[index] < 0.02]
+            gaps = np.fmax.reduce(np.abs(openings - own) / (np.abs(own) + 0.5), axis=0)
+        alike = np.flatnonzero(gaps < 0.02)
+        return [hosts[index] for index in alike[np.argsort(gaps[alike])[:2]]]
+
+
+def _opening(part: Part) -> Floats:
+    if (known := _openings.get(part)) is not None:
+        return known
+    opening = np.full(_OPENING_POINTS, np.nan)
+    if name := main_curve(part):
+        values = part.series[name].points().values[:_OPENING_POINTS]
+        opening[: len(values)] = values
+        if len(values) == _OPENING_POINTS:
+            _openings[part] = opening
+    return opening

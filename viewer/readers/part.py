@@ -119,6 +119,12 @@ class Part:
     def point_count(self) -> int:
         return sum(map(len, self.series.values()))
 
+    @property
+    def version(self) -> object:
+        """Changes whenever the part does, as far as grouping cares."""
+        sizes = map(len, (self.config, self.summary, self.skipped, self.system))
+        return self.point_count, self.key, self.branch, self.is_side_file, self.state, self.purge_step, *sizes
+
     def purge(self, step: float) -> None:
         """Void every point so far at `step` or later, in this file and in those of earlier launches."""
         self.purge_step = step if self.purge_step is None else min(self.purge_step, step)

@@ -1,6 +1,7 @@
 """Points in file order to a series in step order, with what restarts replaced kept aside."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -42,14 +43,14 @@ def attempts_in(column: Column) -> list[Attempt]:
         cuts[index] = min(step, cuts.get(index, math.inf))
     edges = [0, *sorted(cuts), len(points)]
     return [
-        Attempt(in_step_order(points.select(slice(start, end)), column, start), cuts.get(start, math.inf))
+        Attempt(_in_step_order(points.select(slice(start, end)), column, start), cuts.get(start, math.inf))
         for start, end in pairwise(edges)
     ]
 
 
-def in_step_order(points: Points, column: Column, start: int) -> Points:
+def _in_step_order(points: Points, column: Column, start: int) -> Points:
     """`points` are those of `column` from index `start` on."""
-    if any(start < index < start + len(points) for index in column.rewinds):
+    if bisect_right(column.rewinds, start) < bisect_left(column.rewinds, start + len(points)):
         return points.select(np.argsort(points.steps, kind="stable"))
     return points
 
@@ -86,6 +87,8 @@ def _writers_take_turns(steps: Floats, rewinds: Indices) -> bool:
 
 def _is_out_of_order(steps: Floats, index: int) -> bool:
     before, after = steps[max(index - _WINDOW, 0) : index], steps[index : index + _WINDOW]
+    if len(after) == 1 and after[0] <= min(steps[0], 1):
+        return True  # A score that was logged afterwards, with no step.
     reached = before[-1]
     overtaken = np.unique(before[before > after[0]])
     passing = np.flatnonzero(after > reached)
@@ -115,11 +118,11 @@ def stitch(attempts: Sequence[Attempt], role: Role, keeper: Column) -> Series:
         if own_cut < cut:
             seams.add(own_cut)
             cut = own_cut
-    alive = joined(kept[::-1], keeper) if kept else attempts[0].points.select(slice(0))
+    alive = _joined(kept[::-1], keeper) if kept else attempts[0].points.select(slice(0))
     return Series(alive.steps, alive.values, alive.times, role, tuple(replaced[::-1]), tuple(sorted(seams)))
 
 
-def joined(stretches: Sequence[Points], keeper: Column) -> Points:
+def _joined(stretches: Sequence[Points], keeper: Column) -> Points:
     if len(stretches) == 1:
         return stretches[0]
     keeper.splice = keeper.splice or Splice()

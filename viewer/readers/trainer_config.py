@@ -1,9 +1,12 @@
-"""The settings in Hugging Face's configs, without the many entries that are unset or say nothing of a run."""
+"""What every record of a Hugging Face Trainer run shares: its settings, and the tags of its closing row."""
 
+import re
 from typing import Any
 
 from viewer.readers.fields import flatten
 
+CLOSING_TAG = re.compile(r"train/(train_(loss|runtime|\w+_per_second)|total_flos)")
+# These are long, and say nothing about a run.
 _LABEL_TABLES = ("id2label", "label2id", "task_specific_params", "auto_map")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -41,11 +41,11 @@ def trainings_in(parts: Sequence[Part]) -> list[list[Part]]:
 
 def is_identified(part: Part) -> bool:
     """Its producer gave the run an id or a name, which outweighs any guess from the steps."""
-    return part.key.startswith("wandb:") or (part.name is not None and part.home is None)
+    return part.key.startswith("wandb:") or part.name is not None
 
 
 def _starts_anew(part: Part, training: list[Part]) -> bool:
-    name = main_curve(part)
+    name = main_curve(part, shared_with=training)
     earlier = [known for known in training if known.series.get(name or "")]
     if is_identified(part) or name is None or not earlier or part.purge_step is not None:
         return False
@@ -57,7 +57,7 @@ def _starts_anew(part: Part, training: list[Part]) -> bool:
 
 def _is_at_start(steps: Floats, first_step: float) -> bool:
     """A file that begins with a resume has its first step far from 0, and going back there is a restart."""
-    stride = steps[1] - steps[0] if len(steps) > 1 else first_step
+    stride = next((step - steps[0] for step in steps[:64] if step > steps[0]), first_step)
     return bool(resume_step(steps) <= max(first_step, 1) and resume_step(steps) <= max(stride, 1))
 
 
@@ -85,7 +85,7 @@ def _start_alike(one: Part, other: Part) -> bool:
 def _split(part: Part) -> list[Part]:
     if not any(column.rewinds for column in part.series.values()):
         return [part]
-    version = (part.point_count, part.key, part.state, len(part.config), len(part.summary), len(part.skipped))
+    version = part.version
     if part not in _pieces or _pieces[part][0] != version:
         _pieces[part] = version, _pieces_of(part)
     return _pieces[part][1] or [part]
@@ -101,6 +101,8 @@ def _pieces_of(part: Part) -> list[Part]:
         for index in restarts_in(main) or _cycles(main)
         if index not in purged and _is_at_start(points.steps[index:], points.steps[0])
     ]
+    if starts and starts[-1] == len(points) - 1 and part.step_unit == "step":
+        starts.pop()  # One point is no training yet.
     if not starts:
         return []
     if part.step_unit == "step" and _cycles(main) and _carries_on(part, points, starts[0]):
@@ -112,9 +114,8 @@ def _pieces_of(part: Part) -> list[Part]:
         replace(part, series=Columns(), axes=Columns(), state=None, exit_code=None, summary={}) for _ in spans
     ]
     pieces[-1] = replace(pieces[-1], state=part.state, exit_code=part.exit_code, summary=part.summary)
-    for number, piece in enumerate(pieces[1:], 1):
+    for piece in pieces[1:]:
         piece.purge_step = piece.started = None
-        piece.skipped = part.skipped if number == len(starts) else []
     for table in ("series", "axes"):
         for name, column in getattr(part, table).items():
             edges = [0, *(starts if column is main else _edges(column, spans)), len(column)]
@@ -167,15 +168,15 @@ def _counted_on(columns: Columns) -> Columns:
 def _edges(column: Column, spans: list[Points]) -> list[int]:
     """Where each training after the first begins in a column that is not the main one."""
     points = column.points()
-    lengths = [len(span) for span in spans]
-    if len(points) == sum(lengths) and set(np.cumsum(lengths[:-1]).tolist()) <= set(column.rewinds):
-        return np.cumsum(lengths[:-1]).tolist()  # type: ignore[no-any-return]
+    *ends, total = accumulate(map(len, spans))
+    if len(points) == total and set(ends) <= set(column.rewinds):
+        return ends
     fresh = [index for index in column.rewinds if points.steps[index] <= points.steps[0]]
     if len(fresh) == len(spans) - 1:
         return fresh
     began = [span.times[0] for span in spans[1:] if span.times is not None]
     if points.times is not None and began and (np.diff(points.times) >= 0).all() and began == sorted(began):
-        return points.times.searchsorted(began).tolist()  # type: ignore[no-any-return]
+        return [int(points.times.searchsorted(time)) for time in began]
     if len(points) == len(spans) and np.ptp(points.steps) == 0:
         return list(range(1, len(spans)))
     # Each stretch goes to the next training that came that far.

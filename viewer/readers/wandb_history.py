@@ -1,6 +1,7 @@
 """W&B's history rows to curves, each on the step axis that it was meant for."""
 
 import re
+from bisect import insort
 from collections.abc import Iterable, Set
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from viewer.model.buffer import Floats, Indices
 from viewer.readers.fields import MAX_NESTING, as_number
 from viewer.readers.part import Part
+from viewer.readers.trainer_config import CLOSING_TAG
 
 # For each name: the rows that have it, in order, and its values there.
 Cells = dict[str, tuple[Indices, Floats]]
@@ -101,12 +103,18 @@ class History:
         self._steps_were_given = False
         # From `define_metric`: a name or a glob, its axis, and the first row that it applies to.
         self._declared: dict[str, tuple[str, int]] = {}
+        self._globs: list[str] = []
+        self._axes_since: dict[str, int] = {}
         self._axis_of: dict[str, str] = {}
         self._guessed: set[str] = set()
         self._latest: dict[str, float] = {}
 
     def declare(self, pattern: str, axis: str, row: int) -> None:
-        self._declared.setdefault(pattern, (axis, row))
+        if pattern not in self._declared:
+            self._declared[pattern] = axis, row
+            self._axes_since.setdefault(axis, row)
+            if pattern.endswith("*"):
+                insort(self._globs, pattern, key=lambda glob: -len(glob))
 
     def steps_were_given(self) -> None:
         self._steps_were_given = True
@@ -115,12 +123,14 @@ class History:
     def add(self, count: int, cells: Cells) -> None:
         if _STEP not in cells:
             cells[_STEP] = np.arange(count), np.arange(count) + self._latest.get(_STEP, -1.0) + 1
-        declared = {axis for axis, _ in self._declared.values()}
-        positions = {name: self._filled(name, count, cells) for name in {_STEP, *_COUNTERS, *declared}}
-        positions[_STEP] = np.nan_to_num(positions[_STEP], copy=False)
+        positions = {
+            name: self._filled(name, count, cells) for name in {_STEP, *_COUNTERS, *self._axes_since}
+        }
+        positions[_STEP] = np.nan_to_num(positions[_STEP])
         if self._first_step is None:
             self._first_step = float(positions[_STEP][0])
         times = self._times(count, cells)
+        self._move_closing_row(cells)
         for name, (rows, values) in cells.items():
             if name in (_STEP, "_timestamp", "_runtime") or name.startswith("_wandb"):
                 continue
@@ -140,11 +150,23 @@ class History:
                 self.part.self_counted.add("epoch" if is_epoch else name)
         self.rows += count
 
+    def _move_closing_row(self, cells: Cells) -> None:
+        """Older Trainers log their whole-run means as one more row."""
+        if "train/total_flos" not in cells or "train/train_runtime" not in cells:
+            return
+        closing = np.intersect1d(cells["train/total_flos"][0], cells["train/train_runtime"][0])
+        for name in list(filter(CLOSING_TAG.fullmatch, cells)):
+            rows, values = cells.pop(name)
+            is_closing = np.isin(rows, closing)
+            if is_closing.any():
+                self.part.summary[name] = float(values[is_closing][-1])
+            add_cells(cells, name, rows[~is_closing], values[~is_closing])
+
     def _filled(self, name: str, count: int, cells: Cells) -> Floats:
         """The latest finite value of `name` at each row; NaN before the first."""
         before = self._latest.get(name, np.nan)
         if name not in cells:
-            return np.full(count, before)
+            return np.full(count, before) if name in self._latest else np.broadcast_to(np.nan, count)
         rows, values = cells[name]
         finite = np.isfinite(values)
         latest = rows[finite].searchsorted(np.arange(count), "right")
@@ -163,18 +185,20 @@ class History:
 
     def _choose_axis(self, name: str, row: int, positions: dict[str, Floats]) -> str:
         """Decided at a curve's first point, so that it does not depend on how much has been read."""
-        current = {p: axis for p, (axis, since) in self._declared.items() if since <= self.rows + row}
-        if name in current.values() and not _EPOCH.fullmatch(name) and not np.isnan(positions[name][row]):
-            return name
-        patterns = (p for p in sorted(current, key=len, reverse=True) if p.endswith("*"))
-        declared = current.get(name) or next((current[p] for p in patterns if name.startswith(p[:-1])), "")
+
+        def is_declared_axis(key: str) -> bool:
+            return key in self._axes_since and self._axes_since[key] <= self.rows + row
+
+        matching = (name, *(glob for glob in self._globs if name.startswith(glob[:-1])))
+        found = (self._declared[pattern] for pattern in matching if pattern in self._declared)
+        declared = (
+            [name] if is_declared_axis(name) else [axis for axis, since in found if since <= self.rows + row]
+        )
         # Curves by epoch stay on the steps of the others, and the epoch is an axis that all of them can use.
-        is_usable = declared and not declared.startswith("_") and not _EPOCH.fullmatch(declared)
-        if is_usable and not np.isnan(positions[declared][row]):
-            return declared
-        for counter in _COUNTERS:
-            if counter not in self.unreliable and not np.isnan(positions[counter][row]):
-                if counter not in current.values():
-                    self._guessed.add(counter)
-                return counter
+        usable = (axis for axis in declared[:2] if not axis.startswith("_") and not _EPOCH.fullmatch(axis))
+        for axis in (*usable, *(counter for counter in _COUNTERS if counter not in self.unreliable)):
+            if not np.isnan(positions[axis][row]):
+                if not is_declared_axis(axis):
+                    self._guessed.add(axis)
+                return axis
         return _STEP

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from viewer.model.buffer import Floats, Indices
 from viewer.model.units import count_of
@@ -16,7 +17,7 @@ from viewer.readers.event_values import METADATA, NODE_NAME, SIMPLE, TAG, TENSOR
 from viewer.readers.fields import as_mapping, as_positive, flatten
 from viewer.readers.part import Part, Rank
 from viewer.readers.sample import Sample
-from viewer.readers.trainer_config import model_settings, trainer_settings
+from viewer.readers.trainer_config import CLOSING_TAG, model_settings, trainer_settings
 from viewer.readers.wandb_layout import locate_run
 from viewer.readers.wire.crc32c import checksums
 from viewer.readers.wire.damage import BinaryReader
@@ -31,7 +32,7 @@ _SESSION_START = 1
 _ALWAYS_CHECKED_BYTES = 256
 _NEVER_CHECKED_BYTES = 2**20
 _TRAINER_TEXTS = ("args/text_summary", "model_config/text_summary")
-_CLOSING_TAG = re.compile(r"train/(train_(loss|runtime|\w+_per_second)|total_flos)")
+_BOOKKEEPING_TAG = re.compile(r"ray/tune/(done|should_checkpoint|\w+_since_restore)")
 _EPOCH_TAGS = ("epoch", "train/epoch")
 
 
@@ -39,6 +40,9 @@ class _Scalars(NamedTuple):
     events: Indices
     tags: Indices
     values: Floats
+
+    def select(self, which: slice | NDArray[np.bool_]) -> "_Scalars":
+        return _Scalars(self.events[which], self.tags[which], self.values[which])
 
 
 class TensorBoardReader(BinaryReader):
@@ -79,6 +83,8 @@ class TensorBoardReader(BinaryReader):
         # A writer that was only opened, or that only describes a sweep, is no run.
         if part.series or part.config or part.summary or part.skipped:
             self.parts = [part]
+            by_epoch = bool(part.series) and all(name.startswith("epoch_") for name in part.series)
+            part.step_unit = "epoch" if by_epoch else "step"  # Keras
             self._place()
 
     def _take(self, payloads: Payloads) -> None:
@@ -108,7 +114,7 @@ class TensorBoardReader(BinaryReader):
         scalars = _Scalars(found.owners, tags, numbers)
         if not is_point.all():
             self._take_others(data, found.select(~is_point), tags[~is_point])
-            scalars = _Scalars(found.owners[is_point], tags[is_point], numbers[is_point])
+            scalars = scalars.select(is_point)
         self._passed_over["graph"] += len(events.get(_GRAPH).owners) + len(events.get(_META_GRAPH).owners)
         self._take_scalars(events, scalars)
 
@@ -125,7 +131,9 @@ class TensorBoardReader(BinaryReader):
         ):
             self.damage.add(offset + start - HEADER_BYTES, data.raw[start - HEADER_BYTES : end + 4])
 
-    def _describe_new_tags(self, data: Data, found: Found, tags: Indices, is_number: np.ndarray) -> None:
+    def _describe_new_tags(
+        self, data: Data, found: Found, tags: Indices, is_number: NDArray[np.bool_]
+    ) -> None:
         """Only a tag's first value is sure to name its plugin."""
         new = np.flatnonzero(tags >= len(self._names))
         for first in new[np.unique(tags[new], return_index=True)[1]].tolist():
@@ -135,6 +143,7 @@ class TensorBoardReader(BinaryReader):
                 value = Message(data.raw[found.starts[first] : found.ends[first]])
                 is_curve = is_number[first] and event_values.plugin_of(value) in ("", "scalars")
                 kind = "" if is_curve else event_values.kind_of(value)
+            kind = "bookkeeping" if _BOOKKEEPING_TAG.fullmatch(self._names[-1]) else kind
             self._kinds.append("" if kind in ("scalars", "tensor") else kind)
 
     def _take_others(self, data: Data, found: Found, tags: Indices) -> None:
@@ -175,10 +184,10 @@ class TensorBoardReader(BinaryReader):
         # Every fresh start has a marker at step 0, which would void a whole training that came before.
         for marker in markers[steps[markers] > 0].tolist():
             upto = int(scalars.events.searchsorted(marker))
-            self._add(_Scalars(*(array[done:upto] for array in scalars)), steps, times)  # type: ignore[arg-type]
+            self._add(scalars.select(slice(done, upto)), steps, times)
             self._part.purge(float(steps[marker]))
             done = upto
-        self._add(_Scalars(*(array[done:] for array in scalars)), steps, times)  # type: ignore[arg-type]
+        self._add(scalars.select(slice(done, None)), steps, times)
 
     def _add(self, scalars: _Scalars, steps: Floats, times: Floats) -> None:
         part = self._part
@@ -186,7 +195,7 @@ class TensorBoardReader(BinaryReader):
             name, values, events = self._names[tag], scalars.values[which], scalars.events[which]
             if name == "hp_metric":  # Lightning's placeholder is -1.
                 values, events = values[values != -1], events[values != -1]
-            if self._is_trainer and _CLOSING_TAG.fullmatch(name):
+            if self._is_trainer and CLOSING_TAG.fullmatch(name):
                 part.summary[name.removeprefix("train/")] = float(values[-1])
                 part.state = "finished" if name == "train/train_loss" else part.state
             elif len(values):
@@ -204,10 +213,10 @@ class TensorBoardReader(BinaryReader):
         home: Path | None = None
         if self._is_trainer:
             home = event_layout.trainer_output(folder)
-        elif event_layout.is_split(folder):
-            home = folder.parent
         elif not is_report:
             home = event_layout.scalars_parent(folder, part.series.keys() | part.axes.keys())
+        if home is None and event_layout.is_split(folder):
+            home = folder.parent
         part.branch = folder.relative_to(home).as_posix() if home and not self._is_trainer else ""
         part.home = home or folder
         in_wandb = locate_run(part.home / self.path.name)

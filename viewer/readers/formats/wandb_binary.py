@@ -213,7 +213,7 @@ def console_text(path: Path) -> Iterator[str]:
         while data := file.read(CHUNK_BYTES):
             payloads = frames.feed(data)
             records = Messages(payloads.data, payloads.starts, payloads.ends, _CONSOLE)
-            fragments = []
+            fragments: list[tuple[int, int, int]] = []
             for field, text_field in _CONSOLE.items():
                 found = records.get(field)
                 texts = records.inside(found, (text_field,)).get(text_field)

@@ -25,6 +25,8 @@ _HOUSEKEEPING = re.compile(
     r"debug(-\w+)?(\.\w+)?\.log|conda-environment\.yaml|diff(_\w+)?\.patch|wandb-job\.json"
 )
 
+_OWN_FOLDER = re.compile(r"(run-\d{8}_\d{6}-[^/]+|/latest-run)/(logs|tmp|media|files/(media|code))/")
+
 
 def _part_of_run(reader: Reader, is_side_file: bool) -> Part:
     folder = reader.path.parent
@@ -102,9 +104,8 @@ class WandbHousekeepingReader(Reader):
             return False
         if path.parent.name == "wandb" and _HOUSEKEEPING.fullmatch(path.name):
             return True
-        below = next((p for p in path.parents[:8] if p.name in ("logs", "media", "code", "tmp")), None)
-        if below is not None and locate_run(below):
-            return "tfevents" not in path.name
+        if _OWN_FOLDER.search(path.as_posix()):
+            return True
         return bool(_HOUSEKEEPING.fullmatch(path.name)) and locate_run(path) is not None
 
     def read(self) -> bool:

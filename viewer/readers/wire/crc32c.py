@@ -28,9 +28,9 @@ def _byte_table() -> Words:
 def _word_tables() -> tuple[Words, Words]:
     """What four bytes do to the low and to the high half of the register."""
     low = np.arange(2**16, dtype=np.uint32)
-    halves = [low, low << 16]
+    halves = [low, low << np.uint32(16)]
     for _ in range(4):
-        halves = [(half >> 8) ^ _byte_table().take(half & 0xFF) for half in halves]
+        halves = [(half >> np.uint32(8)) ^ _byte_table().take(half & 0xFF) for half in halves]
     return halves[0], halves[1]
 
 
@@ -63,8 +63,11 @@ def of_one_length(data: Data, starts: Indices, length: int) -> Words:
     if whole := length // 4:
         for word in data.at_any_offset(f"V{4 * whole}")[starts].view("<u4").reshape(-1, whole).T:
             crc ^= word
-            crc = low.take(crc & 0xFFFF) ^ high.take(crc >> 16)
+            halves = crc.view("<u2")
+            crc = low.take(halves[0::2]) ^ high.take(halves[1::2])
     for offset in range(4 * whole, length):
-        crc = (crc >> 8) ^ _byte_table().take(crc.astype(np.uint8) ^ data.bytes.take(starts + offset))
+        crc = (crc >> np.uint32(8)) ^ _byte_table().take(
+            crc.astype(np.uint8) ^ data.bytes.take(starts + offset)
+        )
     crc = ~crc
     return (crc >> 15 | crc << 17) + np.uint32(_MASK_DELTA)

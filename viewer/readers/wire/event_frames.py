@@ -1,18 +1,21 @@
 """The records of an event file: length, its checksum, payload, its checksum."""
 
 import struct
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from viewer.model.buffer import Indices
-from viewer.readers.wire.crc32c import checksum, of_one_length
+from viewer.readers.wire.crc32c import Words, checksum, of_one_length
 from viewer.readers.wire.damage import Damage
 from viewer.readers.wire.protobuf import Data
 
 HEADER_BYTES, FOOTER_BYTES = 12, 4
 # Only graphs, video and the like are larger. They are passed over without being held in memory.
 MAX_RECORD_BYTES = 8 * 2**20
+_USUAL_LENGTHS = 4096
 _HEADER = struct.Struct("<QI")
 
 
@@ -84,9 +87,27 @@ class EventFrames:
 
 
 def find_headers(data: Data) -> Indices:
-    """A length's upper half is zero and its checksum is not, which leaves few places to verify."""
+    """A length ends in zeros and its checksum has at most one at its start, which leaves few places."""
     count = max(data.size - HEADER_BYTES + 1, 0)
     zero = data.bytes == 0
     pair = zero[:-1] & zero[1:]
-    places = np.flatnonzero(pair[4 : count + 4] & pair[6 : count + 6] & ~pair[8 : count + 8])
-    return places[of_one_length(data, places, 8) == data.at_any_offset("<u4")[places + 8]]
+    places = np.flatnonzero(pair[4 : count + 5] & pair[6 : count + 7] & ~zero[8 : count + 9])
+    good = _are_headers(data, places)
+    if not good.all():
+        places[~good] -= 1
+        good[~good] = _are_headers(data, places[~good])
+    return places[good & (places >= 0) & (places < count)]
+
+
+def _are_headers(data: Data, places: Indices) -> NDArray[np.bool_]:
+    length, upper_half, expected = data.at_any_offset("V12")[places].view("<u4").reshape(-1, 3).T
+    found: Words = _checksums_of_lengths()[np.minimum(length, _USUAL_LENGTHS - 1)]
+    if len(long := np.flatnonzero(length >= _USUAL_LENGTHS)):
+        found[long] = of_one_length(data, places[long], 8)
+    return np.asarray((found == expected) & (upper_half == 0))
+
+
+@cache
+def _checksums_of_lengths() -> Words:
+    lengths = np.arange(_USUAL_LENGTHS)
+    return of_one_length(Data(lengths.astype("<u8").tobytes()), 8 * lengths, 8)

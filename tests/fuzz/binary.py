@@ -1,0 +1,48 @@
+"""Coverage-guided fuzzing of the binary readers and the run rules. Needs `pip install atheris`.
+
+python -m tests.fuzz.binary -max_total_time=120 [CORPUS_FOLDER]
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["viewer"]):
+    from viewer.readers.assemble import assemble
+    from viewer.readers.decode import ContentError
+    from viewer.readers.formats.tensorboard import TensorBoardReader
+    from viewer.readers.formats.wandb_binary import WandbReader
+    from viewer.readers.grouping import group_parts
+
+from tests.records import framed, wandb_file
+
+# Splits an input into records. They get good checksums, or the parsers behind those would never run.
+SEPARATOR = b"\xf0\x0f"
+
+
+def exercise(data):
+    mode, body = data[0] if data else 0, data[1:]
+    records = body.split(SEPARATOR) * (30 if mode & 4 and len(body) < 600 else 1)
+    if mode & 1:
+        reader = WandbReader(Path("run-fuzz.wandb"))
+        content = wandb_file(records) if mode & 2 else wandb_file([]) + body
+    else:
+        reader = TensorBoardReader(Path("fuzz/events.out.tfevents.1"))
+        content = b"".join(map(framed, records)) if mode & 2 else body
+    cut = len(content) * (mode >> 3) // 32
+    try:
+        reader.feed(content[:cut])
+        reader.feed(content[cut:])
+    except ContentError:
+        return
+    for run_id, parts in group_parts(reader.parts, set(), set(), {}).items():
+        for series in assemble(run_id, parts, set()).series.values():
+            assert (series.steps[1:] >= series.steps[:-1]).all()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("error")
+    atheris.Setup(sys.argv, exercise)
+    atheris.Fuzz()
