@@ -104,7 +104,9 @@ def role_of(name: str) -> Role:
     words = set(re.findall(r"[^\W_]+", key))
     if re.search(r"(^|_)(learning_rate|lr\d+)(_|$)", key) and not words & _NOT_A_RATE_WORDS:
         return "learning_rate"
-    is_loss = any(word.endswith("loss") for word in words) or words & _LOSS_WORDS or "cross_entropy" in key
+    is_loss = (
+        any(re.search("loss[dg]?$", word) for word in words) or words & _LOSS_WORDS or "cross_entropy" in key
+    )
     if key.startswith(("eval_", "test_")):
         is_score = (is_loss or words & _SCORE_WORDS) and not words & _TIME_WORDS
         # Lightning ends a name with how often it is logged.

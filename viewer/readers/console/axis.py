@@ -25,6 +25,8 @@ class Axis:
     planned_steps: float | None = None
     # Rows that count their own way through an evaluation.
     passes: Mask | None = None
+    # The lines say that they count steps or epochs; it is not a guess from a bare number.
+    is_named: bool = True
 
 
 def epoch_of_rows(rows: Rows) -> Floats:
@@ -53,6 +55,9 @@ def find_axis(rows: Rows, usable: Mask, epoch: Floats, wanted: str | None) -> Ax
         return _by_epoch(rows, main, epoch)
 
     counted = ~np.isnan(rows.count) & rows.where(lambda layout: layout.kind in (Kind.LINE, Kind.BAR))
+    unlabelled = counted & rows.where(lambda layout: not layout.counter and not layout.total)
+    if np.count_nonzero(unlabelled) > 1 and np.ptp(rows.count[unlabelled]) == 0:
+        counted &= ~unlabelled  # A process's number, then.
     chosen = counted & rows.where(lambda layout: wanted and layout.counter == wanted)
     if chosen.any():
         return _by_counter(rows, chosen & main if (chosen & main).any() else chosen, counted, epoch)
@@ -78,6 +83,9 @@ def find_axis(rows: Rows, usable: Mask, epoch: Floats, wanted: str | None) -> Ax
             return _by_counter(rows, anchors, counted, epoch)
     if not np.isnan(epoch[-1]) and _is_fine_enough(rows, main, epoch):
         return _by_epoch(rows, main, epoch)
+    # "12: " is how srun labels a rank, but ranks do not go on rising.
+    if np.count_nonzero(main) > 2 and (np.diff(rows.rank[main]) > 0).all():
+        return Axis(_landed(rows, np.where(main, rows.rank, np.nan)), main, "step", "step", is_named=False)
     return _by_row(rows, main)
 
 
@@ -113,7 +121,7 @@ def _by_epoch(rows: Rows, main: Mask, epoch: Floats) -> Axis:
 def _by_row(rows: Rows, main: Mask) -> Axis:
     anchors = _alike(rows, main)
     steps = np.where(anchors, np.cumsum(anchors), np.nan)
-    return Axis(_landed(rows, steps), anchors, "row", "row")
+    return Axis(_landed(rows, steps), anchors, "row", "row", is_named=False)
 
 
 def _by_counter(rows: Rows, candidates: Mask, counted: Mask, epoch: Floats) -> Axis:
@@ -124,18 +132,19 @@ def _by_counter(rows: Rows, candidates: Mask, counted: Mask, epoch: Floats) -> A
     (name, is_bar), members = max(groups.items(), key=lambda group: sizes[group[1]].sum())
     anchors = candidates & np.isin(np.arange(len(sizes)), members)[rows.table]
 
-    passes = np.zeros(len(rows), np.bool_)
-    cycle = _cycle_of_counter(rows, anchors, epoch, may_be_unannounced=is_bar or name in ("", "batch"))
+    is_of_a_loop = is_bar or name in ("", "batch")
+    passes = _unmarked_passes(rows, anchors & (is_of_a_loop or not np.isnan(epoch[-1])), epoch)
+    anchors = anchors & ~passes
+    cycle = _cycle_of_counter(rows, anchors, epoch, may_be_unannounced=is_of_a_loop)
     planned = last_known(rows.total[anchors])
     if cycle is None:
         own = rows.count
     else:
-        passes = _unmarked_passes(rows, anchors, cycle)
-        anchors = anchors & ~passes
         offsets, length = _offsets(rows, anchors, cycle)
         own, epochs = rows.count + offsets, last_known(rows.epochs[anchors]) or last_known(rows.epochs)
         planned = length * epochs if planned and epochs else None
 
+    is_named = bool(name) or is_bar or not np.isnan(epoch[-1])
     steps = np.where(anchors, own, np.nan)
     others = counted & ~anchors & ~passes
     if others.any():
@@ -149,17 +158,19 @@ def _by_counter(rows: Rows, candidates: Mask, counted: Mask, epoch: Floats) -> A
                 steps[at] = own[at]
             elif layout.is_held_out or layout.kind == Kind.BAR:
                 passes[at] = True
-    return Axis(_landed(rows, steps), anchors, "step", name or "step", planned, passes)
+    return Axis(_landed(rows, steps), anchors, "step", name or "step", planned, passes, is_named)
 
 
 def _cycle_of_counter(rows: Rows, anchors: Mask, epoch: Floats, may_be_unannounced: bool) -> Floats | None:
-    """Each row's epoch, if the counter starts again with every epoch. Otherwise its going back is a restart."""
+    """Each row's epoch, if the counter starts again with every epoch rather than only at a restart."""
     counts, whole = rows.count[anchors], np.floor(epoch)
     turns = np.diff(whole[anchors]) > 0
     if turns.any():
         return whole if (np.diff(counts)[turns] <= 0).mean() > 0.5 else None
     resets = counts[1:] <= counts[:-1] / 2
     resets &= counts[1:] != counts[:-1]
+    if (counts == rows.total[anchors]).all():  # The log keeps only the last redraw of each bar.
+        resets = np.diff(np.flatnonzero(anchors)) > 1
     if not may_be_unannounced or not resets.any():
         return None
     cycle = np.full(len(rows), np.nan)
@@ -167,12 +178,12 @@ def _cycle_of_counter(rows: Rows, anchors: Mask, epoch: Floats, may_be_unannounc
     return carried_forward(cycle)
 
 
-def _unmarked_passes(rows: Rows, anchors: Mask, cycle: Floats) -> Mask:
-    """A second loop in an epoch, over another number of batches, is the evaluation."""
+def _unmarked_passes(rows: Rows, anchors: Mask, epoch: Floats) -> Mask:
+    """A second, shorter loop in an epoch is the evaluation."""
     at = np.flatnonzero(anchors)
-    first_total = carried_forward(np.where(np.diff(cycle[at], prepend=np.inf) != 0, rows.total[at], np.nan))
+    opens = np.diff(np.nan_to_num(epoch[at]), prepend=np.inf) != 0
     passes = np.zeros(len(rows), np.bool_)
-    passes[at] = np.abs(rows.total[at] - first_total) > 0
+    passes[at] = rows.total[at] < carried_forward(np.where(opens, rows.total[at], np.nan))
     return passes
 
 

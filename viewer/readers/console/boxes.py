@@ -7,6 +7,10 @@ _ROW = re.compile(r"\| (?P<indent> *+)(?P<name>[^|\s][^|]{0,80}+)\| (?P<value>[^
 _MOST_ROWS = 1000
 
 
+def has_boxes(text: str) -> bool:
+    return bool(re.search(r"-\r?\n\| \w{1,40}/ +\| +\|", text))
+
+
 class Boxes:
     def __init__(self) -> None:
         self._cells: list[str] | None = None

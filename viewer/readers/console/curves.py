@@ -1,5 +1,6 @@
 """The records of a whole log to named curves."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,10 +9,11 @@ import numpy as np
 from viewer.model.buffer import Floats, Indices
 from viewer.model.roles import Role, role_of
 from viewer.readers.console import vocabulary
-from viewer.readers.console.axis import MEANS, Axis, epoch_of_rows, find_axis
+from viewer.readers.console.axis import Axis, epoch_of_rows, find_axis
 from viewer.readers.console.layout import Kind, Layout, Metric
-from viewer.readers.console.records import Records
-from viewer.readers.console.rows import Mask, Rows, carried_forward
+from viewer.readers.console.records import Records, Table
+from viewer.readers.console.results import find_results, implied_splits
+from viewer.readers.console.rows import Mask, Rows
 from viewer.readers.console.times import on_one_clock
 
 _STATES = {Kind.FINISHED: "finished", Kind.FAILED: "failed", Kind.KILLED: "killed"}
@@ -50,32 +52,9 @@ def find_curves(records: Records, wanted_step: str | None = None, is_trusted: bo
     with np.errstate(all="ignore"):
         rows = Rows(records)
         epoch = epoch_of_rows(rows)
-        usable, late_means = _results(rows)
+        usable, late_means = find_results(rows)
         axis = find_axis(rows, usable & ~late_means, epoch, wanted_step)
-        return axis and _Builder(rows, axis, usable, late_means, is_trusted).build(epoch)
-
-
-def _results(rows: Rows) -> tuple[Mask, Mask]:
-    """The rows that hold results, and those of them that a Keras `evaluate` printed after an epoch's own."""
-    usable = rows.where(lambda layout: layout.metrics and layout.kind != Kind.FINISHED)
-    for index, at in rows.by_table.items():
-        table = rows.records.tables[index]
-        if table.layout.kind == Kind.ASSIGNMENT and len(np.unique(table.values[0].view())) == 1:
-            usable[at] = False
-    late = np.zeros(len(rows), np.bool_)
-    at = np.flatnonzero(rows.where(lambda layout: layout.kind in MEANS))
-    if len(at):
-        # Only the last redraw of a running mean is the epoch's value.
-        headings = np.cumsum(rows.where(lambda layout: layout.epoch and layout.kind not in MEANS))[at]
-        count, total = rows.count[at], rows.total[at]
-        turns = (np.diff(headings) != 0) | (np.abs(np.diff(rows.epoch[at])) > 0)
-        ends = np.append(turns | (np.diff(count) < 0) | (np.abs(np.diff(total)) > 0), count[-1] >= total[-1])
-        ends |= rows.where(lambda layout: layout.kind == Kind.FINAL_MEAN)[at]
-        usable[at] = ends
-        at, total, headings = at[ends], total[ends], headings[ends]
-        own_total = carried_forward(np.where(np.diff(headings, prepend=0) != 0, total, np.nan))
-        late[at] = np.abs(total - own_total) > 0
-    return usable, late
+        return _Builder(rows, axis, usable, late_means, is_trusted).build(epoch) if axis else None
 
 
 class _Builder:
@@ -83,7 +62,10 @@ class _Builder:
         self._rows, self._axis, self._is_trusted = rows, axis, is_trusted
         self._usable = usable & np.isfinite(axis.steps)
         self._passes = np.zeros(len(rows), np.bool_) if axis.passes is None else axis.passes
-        self._splits = {"test": late_means} if late_means.any() else {}
+        self._splits = implied_splits(rows, axis, self._passes)
+        self._splits["test"] = self._splits.get("test", late_means) | late_means
+        self._last_anchor = len(rows) - 1 - int(np.argmax(axis.anchors[::-1]))
+        self._uses = Counter(metric.name for index in rows.by_table for metric in rows.layouts[index].metrics)
         self._times = on_one_clock(rows.records.column("time"))
         self._curves = Curves(axis)
         self._pieces: dict[tuple[str, str], list[_Piece]] = {}
@@ -91,15 +73,14 @@ class _Builder:
 
     def build(self, epoch: Floats) -> Curves | None:
         rows, curves = self._rows, self._curves
-        self._inherit_splits()
         closed_at = self._take_ending()
         for index, at in rows.by_table.items():
             self._take_table(index, at, closed_at)
         trained = {name for name, split in self._pieces if not split}
         named: dict[str, list[_Piece]] = {}
         for (name, split), pieces in self._pieces.items():
-            is_ambiguous = name in trained or role_of(name) == "loss" or "acc" in name.lower()
-            if split and not (is_ambiguous and "/" not in name or name in trained):
+            reads_as_training = "/" not in name and (role_of(name) == "loss" or "acc" in name.lower())
+            if split and name not in trained and not reads_as_training:
                 curves.roles[name] = role_of(f"{split} {name}")
             elif split:
                 name = f"{split} {name}"
@@ -111,39 +92,16 @@ class _Builder:
         curves.step_choices = self._step_choices(epoch)
         return curves if curves.series else None
 
-    def _inherit_splits(self) -> None:
-        """Lines after "Validation:", or after an evaluation's progress, are its results."""
-        rows = self._rows
-        marks = rows.where(lambda layout: layout.split and not layout.has_measure)
-        marks |= self._passes & rows.where(lambda layout: layout.split)
-        unmarked = self._passes & rows.where(lambda layout: not layout.is_held_out)
-        if unmarked.any():
-            self._splits["val"] = unmarked
-        if not marks.any():
-            return
-        loose = rows.where(lambda layout: layout.metrics and not layout.has_position and not layout.split)
-        lead = np.maximum.accumulate(np.where(loose, 0, np.arange(len(rows))))
-        heirs = loose & marks[lead]
-        for at in rows.by_table.values():  # A line that repeats is the training again.
-            heirs[at[1:][lead[at[1:]] == lead[at[:-1]]]] = False
-        for split in ("val", "test"):
-            of_split = rows.where(lambda layout, split=split: layout.split == split)  # type: ignore[misc]
-            self._splits[split] = self._splits.get(split, False) | (heirs & of_split[lead])
-
     def _take_ending(self) -> int:
         """Sets the state and the closing summary, and returns the row at which the training ended."""
         rows = self._rows
-        last_result = int(np.flatnonzero(self._axis.anchors)[-1])
-        endings = (
-            np.flatnonzero(rows.where(lambda layout: layout.kind in _STATES)[last_result:]) + last_result
-        )
+        endings = np.flatnonzero(rows.where(lambda layout: layout.kind in _STATES))
         closed_at = len(rows)
-        for row in endings[:100].tolist():
+        for row in endings[endings > self._last_anchor][:100].tolist():
             table = rows.records.tables[rows.table[row]]
             if table.layout.kind == Kind.FINISHED:
                 closed_at = row
-                for metric, values in zip(table.layout.metrics, table.values, strict=True):
-                    self._curves.summary[metric.name] = float(values.view()[-1])
+                self._summarise(table)
             if self._curves.state != "killed":  # Being stopped brings tracebacks too.
                 self._curves.state = _STATES[table.layout.kind]
         return closed_at
@@ -153,57 +111,40 @@ class _Builder:
         layout, keep = table.layout, self._usable[at]
         if not keep.any():
             return
-        is_once = np.count_nonzero(keep) == 1 and not self._is_trusted and not self._axis.anchors[at].any()
-        if not layout.has_position and not self._is_trusted:
-            is_result = layout.is_held_out or any(mask[at].any() for mask in self._splits.values())
-            if at[keep][0] > closed_at or (is_once and not is_result and at[-1] > self._last_anchor()):
-                for metric, values in zip(layout.metrics, table.values, strict=True):
-                    self._curves.summary[metric.name] = float(values.view()[-1])
-                return
-        if is_once and not layout.has_measure and not layout.is_held_out and self._is_a_remark(layout):
+        portions = {split: keep & mask[at] for split, mask in self._splits.items() if mask[at].any()}
+        # Printed once, in no other kind of line, and about neither the training's progress nor an evaluation.
+        is_aside = np.count_nonzero(keep) == 1 and not (self._axis.anchors[at].any() or portions)
+        is_aside &= not layout.is_held_out and all(self._uses[metric.name] == 1 for metric in layout.metrics)
+        if not layout.has_measure and not layout.count and not keep[0]:
+            # A setting that each launch prints, unless it is printed all along the training.
+            is_aside |= not layout.is_held_out and np.ptp(self._axis.steps[at[keep]]) == 0
+        if not self._is_trusted and (
+            (is_aside and not layout.has_measure)
+            or (not layout.has_position and at[keep][0] > (self._last_anchor if is_aside else closed_at))
+        ):
+            self._summarise(table)
             return
-        portions = [(split, keep & mask[at]) for split, mask in self._splits.items()]
-        for _, portion in portions:
+        for portion in portions.values():
             keep = keep & ~portion
-        is_pass = bool(self._passes[at].any())
-        for inherited, portion in [("", keep), *portions]:
-            if not portion.any():
-                continue
-            which = slice(None) if portion.all() else portion
-            chosen, fresh = at[which], self._fresh(index, portion)
-            for place, metric in enumerate(layout.metrics):
-                values = (table.means if is_pass and place in table.means else table.values)[place].view()
-                is_own = vocabulary.names_a_split(metric.name) or vocabulary.is_optimiser_reading(metric.name)
-                piece = _Piece(
-                    chosen, values[which], layout.kind == Kind.BAR, bool(self._passes[chosen].all())
-                )
-                if fresh is not None and _lingers(layout, metric):
-                    piece = piece._replace(rows=at[fresh], values=values[fresh])
-                self._pieces.setdefault(
-                    (metric.name, metric.split or ("" if is_own else inherited)), []
-                ).append(piece)
+        for inherited, portion in ({"": keep} | portions).items():
+            if portion.any():
+                self._take_portion(table, at, portion, inherited)
 
-    def _last_anchor(self) -> int:
-        return len(self._rows) - 1 - int(np.argmax(self._axis.anchors[::-1]))
+    def _take_portion(self, table: Table, at: Indices, portion: Mask, inherited: str) -> None:
+        layout, which = table.layout, slice(None) if portion.all() else portion
+        chosen, fresh = at[which], _fresh(table, portion)
+        is_pass = bool(self._passes[chosen].all())
+        for place, metric in enumerate(layout.metrics):
+            values = (table.means if is_pass and place in table.means else table.values)[place].view()
+            piece = _Piece(chosen, values[which], layout.kind == Kind.BAR, is_pass)
+            if fresh is not None and _lingers(layout, metric):
+                piece = piece._replace(rows=at[fresh], values=values[fresh])
+            split = metric.split or (inherited if vocabulary.can_take_a_split(metric.name) else "")
+            self._pieces.setdefault((metric.name, split), []).append(piece)
 
-    def _is_a_remark(self, layout: Layout) -> bool:
-        """Whether no other kind of line reports any of this one's names."""
-        names = {metric.name for metric in layout.metrics}
-        others = (other for other in self._rows.layouts if other is not layout)
-        return not any(metric.name in names for other in others for metric in other.metrics)
-
-    def _fresh(self, index: int, portion: Mask) -> Mask | None:
-        """A training bar goes on showing the last evaluation. These are the redraws that bring a new one."""
-        table = self._rows.records.tables[index]
-        lingering = [
-            values.view().view(np.int64)
-            for metric, values in zip(table.layout.metrics, table.values, strict=True)
-            if _lingers(table.layout, metric)
-        ]
-        if not lingering:
-            return None
-        changed: Mask = np.any([np.diff(bits, prepend=~bits[0]) != 0 for bits in lingering], axis=0)
-        return changed & portion
+    def _summarise(self, table: Table) -> None:
+        for metric, values in zip(table.layout.metrics, table.values, strict=True):
+            self._curves.summary[metric.name] = float(values.view()[-1])
 
     def _curve(self, pieces: list[_Piece]) -> Curve:
         # An evaluation's own result makes its progress lines redundant.
@@ -229,15 +170,15 @@ class _Builder:
         has_ranks = len(at) > 1 and rank.min() != rank.max()
         if not has_ranks and not replaceable.any():
             return slice(None)
-        order = np.argsort(rank, kind="stable")
+        order: Indices = np.argsort(rank, kind="stable")
         same_rank, moves = np.diff(rank[order]) == 0, np.diff(steps[order])
         survives = ~np.append(same_rank & (moves == 0) & replaceable[order][:-1], False)
         if not has_ranks:
-            return order[survives]
+            return np.flatnonzero(survives)
         rewinds = np.concatenate(([0], np.cumsum(same_rank & (moves < 0))))
         attempt = rewinds - np.maximum.accumulate(np.where(np.append(False, same_rank), 0, rewinds))
         order, attempt = order[survives], attempt[survives]
-        return order[np.lexsort((order, steps[order], attempt))]
+        return np.take(order, np.lexsort((order, steps[order], attempt)))
 
     def _step_choices(self, epoch: Floats) -> list[str]:
         layouts = [self._rows.layouts[index] for index in self._rows.by_table]
@@ -248,7 +189,7 @@ class _Builder:
         names += [] if np.isnan(epoch[-1]) else ["epoch"]
         for name, curve in self._curves.series.items():
             values = curve.values[:1000]
-            if len(values) > 1 and (np.diff(values) > 0).all() and role_of(name) == "other":
+            if len(values) > 2 and (np.diff(values) > 0).all() and not vocabulary.is_measure(name):
                 names.append(name)
         return [name for name in dict.fromkeys([*names, "row"]) if name]
 
@@ -256,3 +197,16 @@ class _Builder:
 def _lingers(layout: Layout, metric: Metric) -> bool:
     is_occasional = metric.is_held_out or metric.name.endswith("_epoch")
     return layout.kind == Kind.BAR and not layout.split and is_occasional
+
+
+def _fresh(table: Table, portion: Mask) -> Mask | None:
+    """A training bar goes on showing the last evaluation. These are the redraws that bring a new one."""
+    lingering = [
+        values.view().view(np.int64)
+        for metric, values in zip(table.layout.metrics, table.values, strict=True)
+        if _lingers(table.layout, metric)
+    ]
+    if not lingering:
+        return None
+    changed: Mask = np.any([np.diff(bits, prepend=~bits[0]) != 0 for bits in lingering], axis=0)
+    return changed & portion

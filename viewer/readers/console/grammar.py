@@ -6,6 +6,7 @@ from dataclasses import replace
 from viewer.readers.console import vocabulary
 from viewer.readers.console.layout import Kind, Layout, Metric, Value
 from viewer.readers.console.message import read_message
+from viewer.readers.console.numbers import SLOT
 from viewer.readers.console.prefix import read_prefix
 from viewer.readers.console.shape import Shape, pattern
 
@@ -16,16 +17,18 @@ _ENDINGS = {
     "*** JOB ": Kind.KILLED,
     "KeyboardInterrupt": Kind.KILLED,
 }
-# Most other output is passed over on this alone.
-_WORTH_A_LOOK = re.compile(r"[\x01]|nan|inf\b|val|test|train|epoch|step", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d]\w*")
+# A bar, a ratio, a grouped name or llm.c's step.
+_TELLING_SIGN = re.compile(r"\x01[%/]|\x01it|\w/\w+[:=]\s?\x01|^s:")
 _NOT_OUTPUT = re.compile(
-    r"""^\s?(?:\#(?!\#)\s?(?!epoch|step|iter)[a-z]|>>>\s[a-z]|//|File "|(?:def|class|import|from|if|elif|for|while|return|assert)\s)"""
-    r"|\bprint0?\(|\b(?:self|args|logger|torch|nn|np)\.[a-z_A-Z]{1,40}[.(]?(?<!float32\()(?<!float64\()(?<=[.(])"
+    r"""^\s?(?:\# ?(?!epoch|step|iter|\w+: \W)[a-z]|>>> [a-z]|//|File ")"""
+    r"|^\s?(?:def|class|import|from|if|elif|for|while|return|assert)\s"
+    r"|\bprint0?\(|\b(?:self|args|logger|torch|nn|np)\.[a-z_A-Z]{1,40}[.(]"
     r"|\bNamespace\(|add_argument|\{[\w.]{0,40}:\.?\d|(?:^|\s)--[a-z]\w{1,40}[\s=]\S{1,80}\s--[a-z]"
 )
 _TEXT_SETTING = re.compile(r"""[:=]\s?(?:True|False|None|true|false|null|['"][A-Za-z/.])""")
 _TQDM = pattern(
-    r"(?:#%\s?\|[^|]{0,400}\|\s?(?P<count>#)(?P<unit>[kMG]?)/(?P<total>#)[kMG]?|(?P<alone>#)(?:it|batch|step)s?"
+    r"(?:#%\s?(?:\|[^|]{0,400}\|\s?)?(?P<count>#)(?P<unit>[kMG]?)/(?P<total>#)[kMG]?|(?P<alone>#)(?:it|batch|step)s?"
     r"|[━╸╺\s]{3,200}(?P<rich>#)/(?P<rich_total>#)\s#:#:#\s•\s\S{1,9}\s\S{1,12})"
     r"(?(rich)|\s\[#:#(?::#)?(?:<[^,\]]{1,12})?(?:,\s?(?:#|\?)\s?[\w/ ]{1,24})?)"
 )
@@ -33,6 +36,8 @@ _KERAS = pattern(
     r"\s?(?P<count>#)/(?:(?P<total>#)|Unknown)\s(?:\[[=>.]{1,40}\]\s-|(?P<drawn>━{1,40})|-|(?=#s))\s?"
     r"(?P<eta>ETA:\s)?(?:#s|#:#(?::#)?)(?:\s(?:-\s)?#\w{1,2}/(?:step|sample|epoch))*"
 )
+# The log.txt of build-nanogpt.
+_TERSE = pattern(r"(#) (train|val|hella) (#)")
 _ASSIGNMENT = pattern(r"\s?[\w.]{1,80}\s=\s#\s?(?:\x23.*)?")
 _TABLE_CELLS = re.compile(r"\s?[|│]\s?|\t")
 _TABLE_ROW_CELL = pattern(r"(#)(?:/#|[%A-Za-z]{1,3})?|#:#(?::#)?|No log|-|N/A|all")
@@ -44,7 +49,7 @@ def read_layout(skeleton: str, step_name: str | None = None) -> Layout | None:
     for sign, kind in _ENDINGS.items():
         if sign in skeleton[:120] and (sign != "*** JOB " or "CANCELLED" in skeleton):
             return Layout(kind)
-    if not _WORTH_A_LOOK.search(skeleton):
+    if not step_name and not _is_worth_a_look(skeleton):
         return None
     shape = Shape(skeleton)
     message, rank, clock = read_prefix(shape)
@@ -54,6 +59,12 @@ def read_layout(skeleton: str, step_name: str | None = None) -> Layout | None:
     if layout is None or (layout.count is None and len(_TEXT_SETTING.findall(message)) > 2):
         return None
     return replace(layout, rank=rank or layout.rank, clock=clock)
+
+
+def _is_worth_a_look(skeleton: str) -> bool:
+    words = _WORD.findall(skeleton)
+    is_mostly_numbers = skeleton.count(SLOT) > len(words)
+    return is_mostly_numbers or bool(_TELLING_SIGN.search(skeleton)) or any(map(vocabulary.is_telling, words))
 
 
 def _read_progress(shape: Shape, message: str, step_name: str | None) -> Layout | None:
@@ -66,6 +77,9 @@ def _read_progress(shape: Shape, message: str, step_name: str | None) -> Layout 
         return replace(layout, kind=kind, count=shape[bar["count"]], total=shape.get(bar["total"]))
     if bar := _TQDM.search(message):
         return _read_tqdm(shape, message, bar, step_name)
+    if terse := _TERSE.fullmatch(message):
+        name = "hellaswag" if terse[2] == "hella" else f"{terse[2]} loss"
+        return Layout(metrics=(Metric(name, shape[terse[3]]),), count=shape[terse[1]], counter="step")
     layout = read_message(shape, message, step_name)
     if layout and layout.metrics and _ASSIGNMENT.fullmatch(message):
         return replace(layout, kind=Kind.ASSIGNMENT)

@@ -10,19 +10,22 @@ from viewer.readers.console.pairs import Pair, find_pairs
 from viewer.readers.console.shape import Shape
 
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "G": 1e9}
+_INITIALS = {"E": "epoch", "S": "step"}
+_TIME_UNITS = ("ms", "s", "sec")
 _WORD = re.compile(r"[^\W\d]\w*")
 # These lines quote a metric that was printed before.
 _QUOTES_A_RESULT = re.compile(
     r"\b(?:sav(?:ing|ed)|load(?:ing|ed)|resum|restor|improved|decreased|increased|stopping|overflow)",
     re.IGNORECASE,
 )
+_OPENS_A_QUOTE = re.compile(rf"\bbest(?![a-z])|{_QUOTES_A_RESULT.pattern}", re.IGNORECASE)
 _MOST_STRAY_WORDS = 10
 
 
 class _Counter(NamedTuple):
     priority: int
     name: str
-    count: Value
+    value: Value
     total: Value | None
 
 
@@ -40,10 +43,13 @@ class _Reading:
         self._shape, self._step_name = shape, step_name
         self._layout = Layout()
         self._metrics: dict[tuple[str, str], Metric] = {}
+        self._copies: dict[tuple[str, str], int] = {}
         self._counters: list[_Counter] = []
         self._split = ""
+        self._settings = 0
         self._stray: list[str] = []
-        self._is_first, self._is_quote, self._is_vouched_for = True, False, False
+        self._is_first = True
+        self._is_quote = self._has_separator = self._is_averaged = False
         self._used: Pair | None = None
         # In "Loss at step 100: 2.3", the name of the number after the position.
         self._waiting_name = ""
@@ -52,6 +58,8 @@ class _Reading:
         if pair is not self._used:
             waiting, self._waiting_name = self._waiting_name, ""
             self.pass_over(pair.context)
+            if self._is_first:
+                self._is_quote |= bool(_OPENS_A_QUOTE.search(f"{pair.context} {pair.name}"))
             if not pair.name and waiting and pair.has_separator:
                 pair = replace(pair, name=waiting)
             if not pair.name:
@@ -64,6 +72,7 @@ class _Reading:
         words = _WORD.findall(text)
         self._stray += words
         self._is_quote |= not self._metrics and bool(_QUOTES_A_RESULT.search(text))
+        self._is_averaged |= "Averaged stats" in text  # The closing line of an epoch in DETR and its heirs.
         if split := next(filter(None, map(vocabulary.split_of, words)), None):
             self._split = "" if split == "train" else split
             if not self._metrics:
@@ -74,8 +83,10 @@ class _Reading:
 
     def _take_position(self, pair: Pair) -> bool:
         name, _, aside = pair.name.partition("(")
+        if not pair.has_separator and not self._metrics:
+            name = _INITIALS.get(name, name)
         words, value, total = name.split(), self._value(pair), self._shape.get(pair.total)
-        if not words or not value.slots or (aside and not vocabulary.split_of(aside[:-1])):
+        if not value.slots or pair.unit in _TIME_UNITS or (aside and not vocabulary.split_of(aside[:-1])):
             counter = None
             if pair.name != self._step_name:
                 return False
@@ -95,7 +106,8 @@ class _Reading:
         else:
             return False
         self.pass_over(" ".join([*words[:-1], aside]))
-        self._waiting_name = _trimmed(" ".join(words[:-1]))
+        lead = _trimmed(" ".join(words[:-1]))
+        self._waiting_name = lead if vocabulary.is_measure(lead) else ""
         return True
 
     def _take_nameless(self, pair: Pair, following: Pair | None) -> None:
@@ -103,7 +115,7 @@ class _Reading:
         bare = vocabulary.BARE_COUNTER_PRIORITY
         if not value.slots:
             return
-        if pair.is_ratio and (pair.bracket == "[" or not self._metrics):
+        if pair.is_ratio and (not self._metrics or (pair.bracket != "(" and not pair.has_separator)):
             if self._layout.epoch is None and following and following.is_ratio and not self._counters:
                 self._layout = replace(self._layout, epoch=value, epochs=total)
             else:
@@ -118,23 +130,30 @@ class _Reading:
                 self._layout = replace(self._layout, epoch=value)
             elif pair.following.startswith("]"):
                 self._counters.append(_Counter(bare + 1, "", value, None))
-        elif "/" in pair.unit and self._metrics and pair.bracket != "(":
+        elif self._is_first and not (pair.unit or pair.context.strip()) and following and following.name:
+            self._counters.append(_Counter(bare + 1, "", value, None))
+        elif "/" in pair.unit[1:] and self._metrics and pair.bracket != "(":
             self._add(pair.unit, value)
 
     def _take_metric(self, pair: Pair, following: Pair | None) -> None:
         name = _trimmed(pair.name)
+        self._settings += vocabulary.is_setting(name)
         is_in_list = pair.bracket == "[" or (following and pair.following == "," and not following.name)
         is_only_a_split = vocabulary.split_of(name) and (not pair.has_separator or pair.is_ratio)
         if is_only_a_split and not self._metrics and (pair.is_ratio or pair.bracket == "["):
             self.pass_over(name)
             self._take_nameless(pair, following)
             return
+        if vocabulary.split_of(name) and following and following.bracket == "[" and following.is_ratio:
+            self.pass_over(name)  # timm: Train: 3 [50/1251
+            self._layout = replace(self._layout, epoch=self._value(pair))
+            return
         if not name or is_in_list or is_only_a_split or vocabulary.is_prose(name, pair.has_separator):
             self.pass_over(pair.name)
             return
-        if vocabulary.is_label(name):
+        if vocabulary.is_label(name) or pair.bracket == "#":
+            self.pass_over(name)
             return
-        self._is_quote |= not self._metrics and bool(_QUOTES_A_RESULT.search(name))
         value, mean = self._value(pair), None
         if following and following.bracket == "(" and not (following.name or following.context.strip()):
             if pair.is_ratio and following.unit == "%":  # Accuracy: 9800/10000 (98%)
@@ -153,16 +172,15 @@ class _Reading:
             value = value._replace(over=self._shape[pair.total])
         if " " in name and (split := vocabulary.split_of(name.split()[0])):
             self._split = "" if split == "train" else split
-        self._is_vouched_for |= pair.has_separator or vocabulary.is_measure(name)
+        self._has_separator |= pair.has_separator
         self._add(name, value, mean)
 
     def _add(self, name: str, value: Value, mean: Value | None = None) -> None:
-        is_own = vocabulary.names_a_split(name) or vocabulary.is_optimiser_reading(name)
-        split = "" if is_own else self._split
-        unique, copies = name, 1
-        while (unique, split) in self._metrics:
-            copies += 1
-            unique = f"{name} {copies}"
+        split = self._split if vocabulary.can_take_a_split(name) else ""
+        if self._is_averaged:
+            name, value, mean = f"avg {name}", mean or value, None
+        copies = self._copies[name, split] = self._copies.get((name, split), 0) + 1
+        unique = f"{name} {copies}" if copies > 1 else name
         self._metrics[unique, split] = Metric(unique, value, split, mean)
 
     def layout(self, in_bar: bool) -> Layout | None:
@@ -171,7 +189,7 @@ class _Reading:
             best = min(self._counters, key=lambda counter: counter.priority)
             others = tuple(other.name for other in self._counters if other.name and other is not best)
             layout = replace(
-                layout, count=best.count, total=best.total, counter=best.name, other_counters=others
+                layout, count=best.value, total=best.total, counter=best.name, other_counters=others
             )
         if not layout.metrics:
             is_heading = in_bar or vocabulary.HEADING_WORDS.issuperset(map(str.lower, self._stray))
@@ -180,19 +198,24 @@ class _Reading:
 
     def _is_a_report(self, layout: Layout) -> bool:
         names = [metric.name for metric in layout.metrics]
-        if len(self._stray) > _MOST_STRAY_WORDS + len(names):
+        is_terse = layout.has_position or self._has_separator
+        if len(self._stray) > (_MOST_STRAY_WORDS if is_terse else _MOST_STRAY_WORDS // 3) + len(names):
             return False
-        if not layout.counter and sum(map(vocabulary.is_setting, names)) > (1 if layout.has_position else 0):
+        if not layout.counter and self._settings > (1 if layout.has_position else 0):
             return False
         if layout.counter or layout.epoch:
-            return self._is_vouched_for or any(map(vocabulary.is_optimiser_reading, names))
+            return (
+                self._has_separator or layout.has_measure or any(map(vocabulary.is_optimiser_reading, names))
+            )
+        if all("/" in name for name in names) and not self._stray:  # One line of a longer record.
+            return self._has_separator
         if layout.count or layout.is_held_out or len(names) > 1:
             return layout.has_measure
         return vocabulary.is_sure_measure(names[0]) or vocabulary.is_optimiser_reading(names[0])
 
 
 def _trimmed(name: str) -> str:
-    """ "The loss is" names the loss."""
+    """Without the words that make a sentence of it, as in "The loss is"."""
     words = name.split()
     while words and words[-1].lower() in vocabulary.FILLER_WORDS and len(words[-1]) > 1:
         words.pop()

@@ -19,6 +19,8 @@ _BACKSPACES = re.compile("(\x08+)")
 _MARGIN = b"\n" * 6
 # Digits that touch a word belong to it, as in `acc1`, but not after these: epoch, step, iter and rank.
 _COUNTING_ENDINGS = [int.from_bytes(ending) for ending in (b"och", b"tep", b"ter", b"ank")]
+# Nor after these whole words.
+_COUNTING_WORDS = [int.from_bytes(word) for word in (b"e", b"s", b"ep", b"it")]
 _LONGEST_DIGITS_IN_A_NAME = 12
 
 
@@ -84,8 +86,11 @@ def _number_mask(data: _Bytes, digit: _Mask) -> _Mask:
     word = (letter & ~after_digit & ~exponent) | (data == ord("_")) | (data == ord("@"))
     joiner = word | (dot & ~inside) | (minus & _before(word))
     starts = np.flatnonzero(digit & _before(joiner))
-    ending = sum(folded[starts - back].astype(np.int64) << 8 * (back - 1) for back in (1, 2, 3))
-    glued = starts[~np.isin(ending, _COUNTING_ENDINGS)]
+    ending, goes_on = np.zeros(len(starts), np.int64), np.ones(len(starts), np.bool_)
+    for back in (1, 2, 3):
+        goes_on &= joiner[starts - back] | digit[starts - back]
+        ending |= (folded[starts - back] * goes_on).astype(np.int64) << 8 * (back - 1)
+    glued = starts[~np.isin(ending, _COUNTING_ENDINGS + _COUNTING_WORDS)]
     for _ in range(_LONGEST_DIGITS_IN_A_NAME):
         inside[glued] = False
         glued = glued[inside[glued + 1] | (minus[glued + 1] & digit[glued + 2])] + 1

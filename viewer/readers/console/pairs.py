@@ -9,10 +9,11 @@ _LONGEST_NAME = 100
 _WRAPPED = pattern(
     r"(?:tf\.Tensor|tensor|Tensor|(?:Device)?[Aa]rray|(?:np|numpy)\.\w{1,9})\(\[?\s?(#)\.?\]?(?:,[^()]{0,80}(?:\([^()]{0,20}\)[^()]{0,40})?)?\)"
 )
+_ASIDE = re.compile(r" \([a-z ]{1,30}\)(?= (?:at|after) )")
 _ONE_IN_A_LIST = pattern(r"(?<=[:=])\s?\['?(#)'?\](?!\s?\[)")
-_DURATION = pattern(r"(?:#\sdays?,\s)?#:#(?::#)?|#h\s?#m(?:in)?(?:\s?#s)?|#m\s?#s\b")
+_DURATION = pattern(r"(?:#\sdays?,\s)?#:#(?::#)?|#h\s?#m(?:in)?(?:\s?#s)?|#m\s?#s\b|#s#ms")
 _NUMBER = pattern(r"(#)(?:\s?(?:/|\bof\b|\bout of\b)\s?(#|\?|None))?")
-_GLUED_UNIT = re.compile(r"(?:%|[A-Za-zµ]{1,9}(?:/[a-z]{1,9})?)(?![\w:=])")
+_GLUED_UNIT = re.compile(r"(?:%|/s|[A-Za-zµ]{1,9}(?:/[a-z]{1,9})?)(?![\w:=])")
 _SPACED_UNIT = re.compile(
     r" (%|ms|s|secs?|seconds|mins?|minutes|hours|dB|[KMGT]i?B|[A-Za-z]{1,9}/(?:s|sec|it|step|batch))"
     r"(?=\s?(?:$|[,|;)\]])|\.?\s[^\W\d]|\t)"
@@ -40,9 +41,10 @@ class Pair:
 
 def find_pairs(message: str) -> tuple[list[Pair], str]:
     """The pairs, and the text after the last."""
-    message = _DURATION.sub("|", _WRAPPED.sub(r"\1", message))
+    message = _DURATION.sub("|", _WRAPPED.sub(r"\1", _ASIDE.sub("", message)))
     pieces = _NUMBER.split(_ONE_IN_A_LIST.sub(r" \1", message))
-    gap, pairs = pieces[0], []
+    gap = pieces[0]
+    pairs: list[Pair] = []
     for number, total, following in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         is_last = len(pairs) + 1 == len(pieces) // 3
         unit = _GLUED_UNIT.match(following) or _SPACED_UNIT.match(following + ("" if is_last else "#"))

@@ -46,7 +46,8 @@ class UserPattern:
         self.not_numbers: dict[str, int] = {}
 
     def add_text(self, records: Records, text: str, line_numbers: Floats) -> None:
-        tables, first, numbers, lines = [], [], [], []
+        tables, first, lines = [], [], []
+        numbers: list[float] = []
         deadline = time.monotonic() + MAX_MATCHING_SECONDS
         for line_number, line in zip(line_numbers.tolist(), text.split("\n"), strict=False):
             found: list[dict[str, float]] = [{}]

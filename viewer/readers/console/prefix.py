@@ -13,7 +13,8 @@ _PREFIX_LENGTH = 160
 _ELAPSED = pattern(f"{ELAPSED}(#) ")
 # srun --label, torchrun, mpirun --tag-output and Ray.
 _RANK = pattern(
-    r"\s?(?:(#): |\[(?:rank|gpu|default)?\s?(#)\]:|\[#,(#)\]<std\w+>:|\[rank\s?(#)\]|\([\w.]+ pid=(#)[^)]*\))",
+    r"\s?(?:(#): |\[(?:rank|gpu|default)?\s?(#)\]:|\[#,(#)\]<std\w+>:"
+    r"|\[rank\s?(#)\]|\([\w.]+ pid=(#)[^)]*\))",
     re.IGNORECASE,
 )
 _TIME = r"(?P<h>#):(?P<m>#):(?P<s>#)(?:,(?P<ms>#))?"

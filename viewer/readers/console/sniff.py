@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from viewer.model.buffer import Floats
 from viewer.readers.console import vocabulary
 from viewer.readers.console.boxes import Boxes
 from viewer.readers.console.curves import Curves, find_curves
@@ -24,7 +25,9 @@ _NEVER_A_LOG = re.compile(
 )
 # What a long preamble has in it: the script, its settings or the hardware.
 _PREAMBLE = re.compile(r"import torch|NVIDIA-SMI|\bcuda\b|learning_rate|batch_size|Namespace\(")
-_MEASURE_LIKE = re.compile(r"loss|acc|rew|ppl|epoch|step|iter|batch|episode|trl:|[\[/]\s*\d", re.IGNORECASE)
+_MEASURE_LIKE = re.compile(
+    r"loss|acc|rew|ppl|epoch|step|iter|batch|episode|train|trl:|损失|[\[/]\s*\d", re.IGNORECASE
+)
 
 
 def may_be_a_log(sample: Sample) -> bool:
@@ -45,17 +48,28 @@ def curves_in(text: str) -> Curves | None:
     return find_curves(records)
 
 
+def shows_curves(curves: Curves | None) -> bool:
+    """Enough for a file that the user named: one loss, or any number that goes along with a counter."""
+    if curves is None or not curves.axis.is_named:
+        return shows_a_training(curves)
+    return any(
+        vocabulary.is_sure_measure(name) or _distinct(curve.steps) > 1
+        for name, curve in curves.series.items()
+    )
+
+
 def shows_a_training(curves: Curves | None) -> bool:
     """Builds and downloads count steps too, and a note or a test report may quote one loss."""
     if curves is None:
         return False
-    is_counted = curves.axis.unit != "row"
-    for name, curve in curves.series.items():
-        if vocabulary.is_sure_measure(name):
-            if len(curve.values) >= (2 if is_counted else 3) and (
-                is_counted or len(set(curve.values[:50])) > 1
-            ):
-                return True
-        elif vocabulary.is_measure(name) and is_counted and len(np.unique(curve.steps[:1000])) >= 3:
-            return True
-    return False
+    sure = [curve for name, curve in curves.series.items() if vocabulary.is_sure_measure(name)]
+    if curves.axis.unit == "row":
+        return any(len(curve.values) > 2 and _distinct(curve.values) > 1 for curve in sure)
+    return any(len(curve.values) > 1 for curve in sure) or any(
+        (vocabulary.is_measure(name) or vocabulary.is_optimiser_reading(name)) and _distinct(curve.steps) > 2
+        for name, curve in curves.series.items()
+    )
+
+
+def _distinct(values: Floats) -> int:
+    return len(np.unique(values[:1000]))

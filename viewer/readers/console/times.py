@@ -14,7 +14,7 @@ _EARLIEST_DATE = 3e8
 
 
 def read_times(clock: Clock, numbers: Floats, first: Indices) -> Floats:
-    """Unix seconds where the stamp has a date. Otherwise seconds since the start, or minus those since midnight."""
+    """Unix seconds, or seconds since the start. A time of day with no date is negative, to tell it apart."""
     parts = [value.read(numbers, first) for value in clock.time]
     if len(parts) == 1:
         return np.abs(parts[0])

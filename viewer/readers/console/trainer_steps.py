@@ -60,9 +60,9 @@ def _training_bar(rows: Rows, dicts: Mask) -> Mask | None:
         bar = bars & (rows.total == total)
         at = np.flatnonzero(bar)
         span = int(at[-1]) - min(int(at[0]), first)
-        if at[0] <= first + 1 and span > best_span and at[-1] >= first - 1:
-            if np.count_nonzero(np.diff(rows.count[at]) < 0) <= 2 * relaunches + 1:
-                best, best_span = bar, span
+        is_steady = np.count_nonzero(np.diff(rows.count[at]) < 0) <= 2 * relaunches + 1
+        if is_steady and at[0] <= first + 1 and at[-1] >= first - 1 and span > best_span:
+            best, best_span = bar, span
     return best
 
 

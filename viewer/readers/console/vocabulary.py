@@ -17,15 +17,15 @@ _SPLITS = {
 }
 # Names that a training prints and little else does.
 _SURE_MEASURE = re.compile(
-    r".*loss(es)?\d*|acc\d*|accuracy|ppl|perplexity|rewards?|rew|auc|auroc|f1|r?mse|mae|mape|bleu\d?|rouge\w?"
-    r"|[wc]er|psnr|ssim|m?iou|dice|map\d*|ap\d*|nll|elbo|bp[cbd]|top[15]|fid|ndcg|mrr|xent|crossentropy|r2"
+    r".*loss(es|[a-z])?\d*|acc\d*|accuracy|ppl|perplexity|rewards?|rew|auc|auroc|f1|r?mse|mae|mape|bleu\d?|rouge\w?"
+    r"|[wc]er|psnr|ssim|m?iou|dice|map\d*|ap\d*|nll|elbo|bp[cbd]|hellaswag|top[15]|fid|ndcg|mrr|xent|crossentropy|r2"
 )
 # Names that count only with more evidence: "error 404" and "precision: 16" measure nothing.
 _LIKELY_MEASURE = re.compile(
     r"err|error|score|cost|precision|prec|recall|return|objective|obj|entropy|kld?|likelihood|residual|l[12]|ce"
 )
 _SETTING_WORDS = _words(
-    "scale scaler scaling weight weights coef coeff lambda type fn func function threshold window interval "
+    "scale scaler scaling weight weights coef coeff lambda type threshold window interval "
     "size freq every patience factor decay alpha beta gamma steps num code"
 )
 _SETTING = re.compile(
@@ -39,11 +39,13 @@ _PROSE_WORDS = _words(
 )
 FILLER_WORDS = _words("a an the and with is was of at after for in on")
 # Numbers that identify rather than measure.
-_LABEL = re.compile(r"v_num|(.* )?dataloader|pid|eta|seed|line|port|gpu|cuda|.*\.py", re.IGNORECASE)
+_LABEL = re.compile(r"v_num|(.* )?dataloader|pid|fold|eta|seed|line|port|gpu|cuda|.*\.py", re.IGNORECASE)
 _RANK = re.compile(r"(.* )?((global|local)_)?(rank|worker|process|proc)", re.IGNORECASE)
 
 _QUALIFIER = r"(?:(?:train|training|trainer|val|valid|eval|time|current|cur|n)[_/.])?"
-_EPOCH = re.compile(_QUALIFIER + r"(?:epoch|ep|epo|epoca|época|époque|epoche|эпоха)(?:_?(?:id|idx|num|no))?")
+_EPOCH = re.compile(
+    _QUALIFIER + r"(?:epoch|ep|epo|epoca|época|époque|epoche|эпоха|第)(?:_?(?:id|idx|num|no))?"
+)
 # Best first.
 _COUNTERS = [
     re.compile(_QUALIFIER + f"({names})")
@@ -59,10 +61,19 @@ _NOT_A_POSITION_AFTER = _words(
     "per best total max num number skipped nan warmup every last next accumulation optimization previous "
     "remaining time sec ms"
 )
+_TELLING_WORDS = _words("lr rate norm gnorm learning_rate grad_norm train_runtime")
 HEADING_WORDS = frozenset(_SPLITS) | _words(
     "start starts started starting begin beginning running run now of end the for on at in results result "
-    "metrics summary finished complete completed done phase set model global stats epoch"
+    "metrics summary finished complete completed done phase set model global stats epoch error"
 )
+
+
+@lru_cache(maxsize=65536)
+def is_telling(word: str) -> bool:
+    """Whether a line with this word can bear on the curves."""
+    parts = [word, *word.split("_")[-2:]]
+    is_position = any(is_epoch([part]) or counter_of([part]) for part in parts)
+    return bool(is_position or split_of(word) or word.lower() in _TELLING_WORDS or is_measure(word))
 
 
 def split_of(word: str) -> str | None:
@@ -94,6 +105,10 @@ def is_measure(name: str) -> bool:
 
 def is_optimiser_reading(name: str) -> bool:
     return metric_key(name) in ("learning_rate", "grad_norm")
+
+
+def can_take_a_split(name: str) -> bool:
+    return not names_a_split(name) and not is_optimiser_reading(name)
 
 
 def is_setting(name: str) -> bool:

@@ -7,13 +7,13 @@ import numpy as np
 
 from viewer.model.buffer import Floats
 from viewer.model.problem import Problem
-from viewer.readers.console.boxes import Boxes
+from viewer.readers.console.boxes import Boxes, has_boxes
 from viewer.readers.console.curves import Curves, find_curves
 from viewer.readers.console.grammar import MAX_LINE_CHARACTERS
 from viewer.readers.console.numbers import as_displayed
 from viewer.readers.console.pattern import UserPattern
 from viewer.readers.console.records import MAX_LAYOUTS, Records
-from viewer.readers.console.sniff import curves_in, may_be_a_log, shows_a_training
+from viewer.readers.console.sniff import curves_in, may_be_a_log, shows_a_training, shows_curves
 from viewer.readers.decode import ContentError
 from viewer.readers.part import Columns, Part, Rank
 from viewer.readers.sample import Sample
@@ -41,7 +41,7 @@ class ConsoleReader(LineReader):
 
     @staticmethod
     def _is_a_run(curves: Curves | None) -> bool:
-        return bool(curves and (curves.axis.unit != "row" or shows_a_training(curves)))
+        return shows_curves(curves)
 
     def start(self) -> None:
         super().start()
@@ -126,6 +126,14 @@ class ConsoleReader(LineReader):
             return self.new_part(run.key, run.folder)
         folder = self.path.parent
         return self.new_part(str(folder), folder) if _is_mmengine_log(self.path) else self.new_part()
+
+
+class BoxedLogReader(ConsoleReader):
+    """Stable-Baselines3's boxes, claimed before they can pass for a table with bars between its cells."""
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        return has_boxes(sample.text) and (sample.chosen or may_be_a_log(sample))
 
 
 class FoundConsoleReader(ConsoleReader):

@@ -1,4 +1,4 @@
-from viewer.readers.formats.console import ConsoleReader, FoundConsoleReader
+from viewer.readers.formats.console import BoxedLogReader, ConsoleReader, FoundConsoleReader
 from viewer.readers.formats.kaggle_log import FoundKaggleLogReader, KaggleLogReader
 from viewer.readers.formats.pico_eval import PicoEvalReader
 from viewer.readers.formats.pico_log import PicoLogReader
@@ -9,5 +9,6 @@ BEFORE_TABLES: tuple[type[Reader], ...] = (
     PicoEvalReader,
     KaggleLogReader,
     FoundKaggleLogReader,
+    BoxedLogReader,
 )
 AFTER_TABLES: tuple[type[Reader], ...] = (ConsoleReader, FoundConsoleReader)

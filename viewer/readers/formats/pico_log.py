@@ -22,7 +22,7 @@ _LOGGER = " - pico-train - "
 _LINE = re.compile(rf"(\d{{4}}-\d\d-\d\d \d\d):(\d\d):(\d\d)(?:,\d+)?{_LOGGER}\w+ - (.*)")
 _HEADING = re.compile(r"Step (\d{1,15}) -- (.*)")
 _BRANCH = re.compile(r"[├└](─{1,2}) (.{1,200}?): (.*)")
-_YAML_LINE = re.compile(r"[\s-]|[\w.-]{1,80}:(\s|$)")
+_YAML_LINE = re.compile(r"\s|- |[\w.-]{1,80}:(\s|$)")
 _TRAINING_NAMES = {"Loss": "loss", "Learning Rate": "learning_rate", "Inf/NaN count": "inf_nan_count"}
 _MACHINE_FACTS = {
     "Number of Devices",

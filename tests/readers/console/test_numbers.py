@@ -1,0 +1,64 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from viewer.readers.console.numbers import SLOT, as_displayed, split_numbers
+from viewer.readers.console.sniff import curves_in
+
+
+@pytest.mark.parametrize(
+    ("line", "skeleton", "numbers"),
+    [
+        ("loss:-1.5e-03, lr 1E+2", "loss:#, lr #", [-1.5e-3, 100]),
+        ("acc1 5 Acc@5 6 top-1 7 mAP50-95 8", "acc1 # Acc@5 # top-1 # mAP50-95 #", [5, 6, 7, 8]),
+        ("Epoch12 step007 [rank3]", "Epoch# step# [rank#]", [12, 7, 3]),
+        ("2024-03-01T10:20", "#-#-#T#:#", [2024, 3, 1, 10, 20]),
+        ("done in 12.5ms. Epoch 3.", "done in #ms. Epoch #.", [12.5, 3]),
+        ("torch 2.1.0", "torch #", [math.nan]),
+    ],
+)
+def test_numbers_leave_a_skeleton(line, skeleton, numbers):
+    (found,), values = split_numbers(line + "\n")
+    assert found.decode().replace(SLOT, "#") == skeleton
+    np.testing.assert_array_equal(values, numbers)
+
+
+@given(st.text("0123456789.,-+eE _@xs\né"))
+def test_every_slot_has_a_number(text):
+    skeletons, numbers = split_numbers(text + "\n")
+    assert len(skeletons) == text.count("\n") + 1
+    assert b"".join(skeletons).count(SLOT.encode()) == len(numbers)
+
+
+@given(st.floats())
+def test_any_printed_float_is_read_exactly(value):
+    curves = curves_in(f"step 1 loss: {value!r} lr {value!r}")
+    np.testing.assert_array_equal([curve.values[0] for curve in curves.series.values()], [value, value])
+
+
+@pytest.mark.parametrize(
+    ("printed", "values"),
+    [
+        ("tps: 177,138  tokens: 1,234,567.5", {"tps": 177138, "tokens": 1234567.5}),
+        ("reward: -1,200", {"reward": -1200}),
+        ("acc: 97.5% time 12.5ms memory: 2.49GiB(3.14%)", {"acc": 97.5, "time": 12.5, "memory": 2.49}),
+        ("Accuracy: 9800/10000 (98%)", {"Accuracy": 98}),
+        ("acc 45/50", {"acc": 0.9}),
+        ("tokens: 1.5k loss: .25", {"tokens": 1500, "loss": 0.25}),
+        ("loss -inf, ppl: Infinity", {"loss": -math.inf, "ppl": math.inf}),
+        ("loss 2 | 1,854 tok/s", {"loss": 2, "tok/s": 1854}),
+        ("loss: 2 lr=[0.1, 0.2] eta: 0:01:02", {"loss": 2}),
+        ("损失：0.5，lr：1e-3", {"损失": 0.5, "lr": 1e-3}),
+    ],
+)
+def test_values_as_people_print_them(printed, values):
+    curves = curves_in(f"step 1,000 {printed}")
+    assert {name: curve.values[0] for name, curve in curves.series.items()} == values
+    assert all(curve.steps[0] == 1000 for curve in curves.series.values())
+
+
+def test_colours_go_and_backspaces_erase():
+    assert as_displayed("\x1b[1;32mloss\x1b[0m 0.9\b\b\b0.5\b\b\n\x1b[A") == "loss 0.5\n"

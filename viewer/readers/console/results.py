@@ -1,0 +1,71 @@
+"""Which rows hold results, and which of those are about held-out data though they do not say so."""
+
+import numpy as np
+
+from viewer.model.buffer import Floats
+from viewer.model.roles import metric_key
+from viewer.readers.console import vocabulary
+from viewer.readers.console.axis import MEANS, Axis
+from viewer.readers.console.layout import Kind, Layout
+from viewer.readers.console.rows import Mask, Rows, carried_forward
+
+
+def find_results(rows: Rows) -> tuple[Mask, Mask]:
+    """The rows with results, and those of them that a Keras `evaluate` printed after an epoch's own."""
+    usable = rows.where(lambda layout: layout.metrics and layout.kind != Kind.FINISHED)
+    for index, at in rows.by_table.items():
+        table = rows.records.tables[index]
+        if table.layout.kind == Kind.ASSIGNMENT and np.ptp(table.values[0].view()) == 0:
+            usable[at] = False
+    late = np.zeros(len(rows), np.bool_)
+    at = np.flatnonzero(rows.where(lambda layout: layout.kind in MEANS))
+    if len(at):
+        # Only the last redraw of a running mean is the epoch's value.
+        headings = np.cumsum(rows.where(lambda layout: layout.epoch and layout.kind not in MEANS))[at]
+        count, total = rows.count[at], rows.total[at]
+        turns = (np.diff(headings) != 0) | (np.abs(np.diff(rows.epoch[at])) > 0)
+        ends = np.append(turns | (np.diff(count) < 0) | (np.abs(np.diff(total)) > 0), count[-1] >= total[-1])
+        ends |= rows.where(lambda layout: layout.kind == Kind.FINAL_MEAN)[at]
+        usable[at] = ends
+        at, total, headings = at[ends], total[ends], headings[ends]
+        own_total = carried_forward(np.where(np.diff(headings, prepend=0) != 0, total, np.nan))
+        late[at] = np.abs(total - own_total) > 0
+    return usable, late
+
+
+def implied_splits(rows: Rows, axis: Axis, passes: Mask) -> dict[str, Mask]:
+    """Lines after "Validation:", or after an evaluation's progress, are its results."""
+    splits = {"val": passes & rows.where(lambda layout: not layout.is_held_out)}
+    marks = rows.where(lambda layout: layout.split and not layout.has_measure)
+    marks |= passes & rows.where(lambda layout: layout.split)
+    if not marks.any():
+        return splits
+
+    explicit = {
+        metric_key(f"{metric.split} {metric.name}")
+        for index, at in rows.by_table.items()
+        for metric in rows.layouts[index].metrics
+        if metric.is_held_out and not passes[at].all()
+    }
+
+    def may_inherit(layout: Layout) -> bool:
+        """Beside a "Val loss", a plain "Loss" is the training's, wherever it is printed."""
+        names = [metric.name for metric in layout.metrics]
+        is_named = any(vocabulary.names_a_split(n) or metric_key(f"val {n}") in explicit for n in names)
+        return bool(names) and not layout.split and not is_named
+
+    open_to_it = rows.where(may_inherit)
+    loose = rows.where(lambda layout: layout.metrics and not layout.has_position and not layout.split)
+    # A line with a position of its own is the training again, unless it repeats the position.
+    repeats = axis.anchors[1:] & (axis.steps[1:] == carried_forward(_trained(axis))[:-1])
+    loose[1:] |= marks[:-1] & open_to_it[1:] & repeats
+    lead = np.maximum.accumulate(np.where(loose, 0, np.arange(len(rows))))
+    heirs = loose & open_to_it & marks[lead]
+    for at in rows.by_table.values():  # So is a line that comes a second time.
+        heirs[at[1:][lead[at[1:]] == lead[at[:-1]]]] = False
+    is_test = rows.where(lambda layout: layout.split == "test")[lead]
+    return {"val": splits["val"] | (heirs & ~is_test), "test": heirs & is_test}
+
+
+def _trained(axis: Axis) -> Floats:
+    return np.where(axis.anchors, axis.steps, np.nan)
