@@ -147,3 +147,14 @@ def test_runs_that_did_not_change_are_not_made_again_and_closed_ones_are_freed(t
     assert not library.runs()
     gc.collect()
     assert values() is None
+
+
+def test_lightnings_two_loggers_are_one_run(tmp_path):
+    for version, start in enumerate((3, 4)):
+        write_events(tmp_path / "tb_logs" / "net" / f"version_{version}", range(9), loss=loss_from(start))
+        table = tmp_path / "csv_logs" / "net" / f"version_{version}" / "metrics.csv"
+        table.parent.mkdir(parents=True)
+        table.write_text("epoch,loss,step\n" + "".join(f"0,{loss_from(start)(n)},{n}\n" for n in range(9)))
+    runs, _ = read(tmp_path)
+    assert [(run.formats, list(run.series)) for run in runs] == [(("csv", "tensorboard"), ["loss"])] * 2
+    assert runs[0].series["loss"].times is not None

@@ -133,3 +133,11 @@ def test_a_counter_that_resets_each_epoch_is_counted_on(tmp_path):
     write_events(tmp_path, [*range(100)] * 3, loss=lambda _: next(losses))
     (run,), _ = read(tmp_path)
     assert (run.series["loss"].steps.tolist(), run.series["loss"].superseded) == (list(range(300)), ())
+
+
+def test_times_made_up_from_the_steps_do_not_hide_a_resume(tmp_path):
+    for number, steps in enumerate((range(151), range(100, 201))):
+        records = (event(step, scalar("loss", number), time=START + step) for step in steps)
+        (tmp_path / f"events.out.tfevents.{number}.host").write_bytes(b"".join(records))
+    (run,), _ = read(tmp_path)
+    assert (len(run.series["loss"]), run.series["loss"].seams) == (201, (100,))

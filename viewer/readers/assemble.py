@@ -28,14 +28,17 @@ def assemble(run_id: str, parts: Sequence[Part], attached: Set[Path]) -> Run:
     scored = [source for source in sources if source.latest.is_side_file and not best.is_side_file]
     scores = {name: float(s.values[-1]) for source in scored for name, s in source.curves("series").items()}
     curved = [source for source in sources if source not in scored]
-    series, axes = merge(curved)
+    series, axes, left_out = merge(curved)
+    notes = [note for part in best_first for note in part.skipped]
+    if left_out:
+        notes.append(f"printed values, since the run has a better record: {', '.join(left_out[:12])}")
     return Run(
         id=run_id,
         name=name_of(best_first),
         path=str(best.home or best.path),
         formats=tuple(dict.fromkeys(part.format for part in best_first)),
         files=tuple(dict.fromkeys(str(part.path) for part in best_first)),
-        skipped=tuple(dict.fromkeys(note for part in best_first for note in part.skipped)),
+        skipped=tuple(dict.fromkeys(notes)),
         config=_overlaid([part.config for part in current]),
         summary=_overlaid([*(part.summary for part in current), scores]),
         packages=_overlaid([part.packages for part in current]),

@@ -37,6 +37,8 @@ def is_split(folder: Path) -> bool:
     """Keras's `train/` and `validation/`. Ultralytics calls a whole run `train`, but keeps more in it."""
     if not _SPLIT.fullmatch(folder.name):
         return False
+    if folder.name == "train" and holds_events(folder.parent / "validation"):
+        return True
     if any("tfevents" not in name and not name.startswith(".") for name in _file_names(folder)):
         return False
     return folder.name == "train" or holds_events(folder.parent / "train") or holds_events(folder.parent)

@@ -66,7 +66,15 @@ def oldest_first(parts: Sequence[Part]) -> list[Part]:
 def ran_at_once(earlier: Part, later: Part) -> bool:
     """Two ranks or hosts, each with a file of its own."""
     one, other = period(earlier), period(later)
-    return bool(one and other and other[0] < one[1] and one[0] < other[1])
+    if not (one and other and other[0] < one[1] and one[0] < other[1]):
+        return False
+    # Converted logs have times made up from the steps, so a resume repeats a time exactly.
+    times = earlier.series[main_curve(earlier) or ""].points().times
+    index = 0 if times is None else int(times.searchsorted(other[0]))
+    steps, first = (part.series[main_curve(part) or ""].points().steps for part in (earlier, later))
+    return not (
+        times is not None and 0 < index < len(times) and (times[index], steps[index]) == (other[0], first[0])
+    )
 
 
 def is_copy(part: Part, of: Part) -> bool:

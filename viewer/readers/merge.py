@@ -15,10 +15,11 @@ from viewer.readers.twins import Spellings, agree, agree_by_step, at_shared_step
 Curves = dict[str, Series]
 
 
-def merge(sources: list[Source]) -> tuple[Curves, Curves]:
-    """The series and the axes of sources that come best first."""
+def merge(sources: list[Source]) -> tuple[Curves, Curves, list[str]]:
+    """The series and the axes of sources that come best first, and the printed names that were left out."""
     series: Curves = {}
     axes: Curves = {}
+    left_out: list[str] = []
     best: Part | None = None
     for _, same_format in groupby(sources, lambda source: source.latest.format):
         branches = list(same_format)
@@ -29,10 +30,10 @@ def merge(sources: list[Source]) -> tuple[Curves, Curves]:
             continue
         # Of two equally good files, either may have been flushed last.
         lagging = best.is_checkpoint or best.rank == part.rank
-        if _take(series, more, part, lagging):
+        if _take(series, more, part, lagging, left_out):
             for name, axis in more_axes.items():
                 axes[name] = _extended(axes[name], axis) if name in axes and lagging else axes.get(name, axis)
-    return series, axes
+    return series, axes, left_out
 
 
 def _with_branches(branches: list[Source], table: Table) -> Curves:
@@ -55,7 +56,7 @@ def _with_branches(branches: list[Source], table: Table) -> Curves:
     return merged
 
 
-def _take(series: Curves, more: Curves, part: Part, lagging: bool) -> bool:
+def _take(series: Curves, more: Curves, part: Part, lagging: bool, left_out: list[str]) -> bool:
     """Add what a lesser source has that is new, and say whether it counts the same steps."""
     spellings = Spellings(series)
     namesakes = {name: spellings.like(name) for name in more}
@@ -72,6 +73,8 @@ def _take(series: Curves, more: Curves, part: Part, lagging: bool) -> bool:
             # Its names are guesses and its numbers rounded, so it may only fill what is plainly missing.
             if same_axis and not namesakes[name] and new.role not in roles and not _is_known(new, series):
                 series[name] = new
+            else:
+                left_out.append(name)
         elif name not in series:
             series[name] = new
         elif not _is_coarser_copy(new, series[name]):

@@ -17,6 +17,7 @@ _LEAST_EQUAL_POINTS = 3
 # With more candidates than this, only those that open with nearly the same values are compared.
 _FEW = 8
 _OPENING_POINTS = 16
+_LOG_FOLDERS = ("log", "logs", "runs", "tensorboard", "tb", "slurm", "summary", "summaries", "vis_data")
 
 _verdicts: WeakKeyDictionary[Part, WeakKeyDictionary[Part, tuple[object, bool]]] = WeakKeyDictionary()
 _openings: WeakKeyDictionary[Part, Floats] = WeakKeyDictionary()
@@ -64,8 +65,10 @@ def _places(guest: Part) -> Iterator[Path]:
     folder = _working_folder(guest)
     yield folder
     for step in (folder, folder.parent):
-        if step.name.lower().endswith(("log", "logs", "runs", "tensorboard", "tb", "slurm")):
+        if step.name.lower().endswith(_LOG_FOLDERS):
             yield step.parent
+    if folder.name.startswith("version_"):  # Each of Lightning's loggers has a folder of its own.
+        yield from folder.parents[:3]
 
 
 def _repeats(guests: list[Part], hosts: list[Part]) -> bool:

@@ -79,7 +79,7 @@ def test_the_console_adds_no_twin_of_a_logged_curve(tmp_path):
     lines = (f"step {100 * n}: loss {3 - n / 4:.4f}, time {n + 50}.5\n" for n in range(8))
     (full_folder(tmp_path) / "files" / "output.log").write_text("".join(lines))
     (run,), _ = read(tmp_path)
-    assert "console" in run.formats
+    assert "printed values, since the run has a better record: time" in run.skipped
     assert list(run.series) == ["train/loss"]
 
 
