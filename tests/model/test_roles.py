@@ -8,7 +8,7 @@ SPELLINGS = {
     "loss": "loss|Loss|train/loss|train_loss|Train Loss|Loss/train|TrainLoss|training loss|train_loss_step"
     "|epoch_loss|lm loss|lm-loss-training/lm loss|trl|loss_metrics/global_avg_loss",
     "eval_loss": "eval_loss|eval/loss|val_loss|Val Loss|valid loss|Loss/val|validation/loss|ValLoss|tel"
-    "|val_loss_epoch|dev_loss|lm loss validation|val/val_loss",
+    "|val_loss_epoch|dev_loss|lm loss validation|val/val_loss|losses_val/losses",
     "test_loss": "test_loss|Loss/test|Test loss",
     "learning_rate": "lr|LR|learning_rate|Learning Rate|train/learning_rate|lr-AdamW|trainer/learning_rate"
     "|charts/learning_rate|epoch_learning_rate|learning-rate/learning-rate|optim/lr|train_lr",

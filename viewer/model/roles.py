@@ -12,12 +12,12 @@ def _words(text: str) -> frozenset[str]:
 
 
 _TRAIN_WORDS = _words("train training trainer trn tr")
-_EVAL_WORDS = _words("eval evaluation val valid validation dev")
+_EVAL_WORDS = _words("eval evaluation val valid validation dev va")
 _TEST_WORDS = _words("test testing")
 # Also short for a value, a deviation or a mask, as in `max_val`, `std_dev` and `num_valid`.
-_AMBIGUOUS_SPLITS = _words("val valid dev tr")
+_AMBIGUOUS_SPLITS = _words("val valid dev tr va")
 _LOSS_WORDS = _words("nll xent crossentropy cost")
-_SCORE_WORDS = _words("loss accuracy perplexity auc f1 error rmse mse mae bleu dice iou")
+_SCORE_WORDS = _words("loss losses accuracy perplexity auc f1 error rmse mse mae bleu dice iou")
 _TIME_WORDS = _words("runtime time wall second seconds sec secs ms duration elapsed eta")
 _BOOKKEEPING_WORDS = _TIME_WORDS | _words(
     "samples steps step updates epoch epochs iter iteration iterations batches tokens num count size "

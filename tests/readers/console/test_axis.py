@@ -32,6 +32,11 @@ def test_buffered_dicts_do_not_take_the_step_of_the_nearest_bar(tmp_path):
     assert run.summary == {"train_runtime": 9.5, "train_loss": 0.7}
 
 
+def test_the_bar_gives_the_step_while_the_epoch_still_rounds_to_zero(tmp_path):
+    text = "".join(bar(n - 1, 90000) + "\r" + logged(n, 90000) + bar(n, 90000) for n in (10, 20, 30))
+    assert read_text(tmp_path, text).series["loss"].steps.tolist() == [10, 20, 30]
+
+
 def test_dicts_with_no_bar_are_counted_in_epochs(tmp_path):
     run = read_text(tmp_path, logged(50) + logged(100))
     assert (run.step_unit, run.series["loss"].steps.tolist()) == ("epoch", [0.5, 1])

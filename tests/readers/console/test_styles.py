@@ -68,6 +68,8 @@ EVERY_EPOCH = {
         "",
         "Evaluating: 100%|██| 4/4 [00:00<00:00, 9.0it/s]\nLoss: {L}\nVal Loss: {V}",
     ),
+    "both splits at once": ("", "", "Epoch {e} loss (train/val): {L}/{V}"),
+    "abbreviations": ("", "", "ep {e} tr_loss {L} Val. Loss {V}"),
     "quoted again": ("", "", "Epoch {e}: loss {L}, val_loss {V}\nBest epoch: 1, val_loss: 0.2"),
     "after a bar": ("", "", " 33%|█  | 1/3 [00:01<00:02, 1.0s/it]Epoch {e} loss {L} val loss {V}"),
     "keras 2": (

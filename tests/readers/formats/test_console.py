@@ -91,6 +91,15 @@ def test_a_search_passes_over_files_that_only_quote_a_log(tmp_path, name):
     assert len(read(tmp_path / name)[0]) == 1
 
 
+def test_lines_that_might_have_held_a_point_are_listed_as_skipped(tmp_path):
+    run = read_text(tmp_path, TRAINING + "Saving the model with loss 2.6\n" + "x" * 40_000 + "\n")
+    assert run.skipped == (
+        "1 line with a number and the word “loss”, taken for settings, source or remarks; "
+        "the first is line 4",
+        "1 line of more than 32,768 characters; the first is line 5",
+    )
+
+
 def test_metrics_may_begin_late(tmp_path):
     assert len(read_text(tmp_path, "Loading the shards\n" * 9000 + TRAINING).series["loss"]) == 3
 

@@ -87,7 +87,7 @@ class _Builder:
             named.setdefault(name, []).extend(pieces)
         curves.series = {name: self._curve(pieces) for name, pieces in named.items()}
         if self._axis.unit != "epoch" and not np.isnan(epoch[-1]):
-            at = np.flatnonzero(self._axis.anchors & self._usable)
+            at = np.flatnonzero(self._axis.anchors & np.isfinite(self._axis.steps))
             curves.epochs = self._curve([_Piece(at, epoch[at], False, False)])
         curves.step_choices = self._step_choices(epoch)
         return curves if curves.series else None
@@ -140,7 +140,8 @@ class _Builder:
             if fresh is not None and _lingers(layout, metric):
                 piece = piece._replace(rows=at[fresh], values=values[fresh])
             split = metric.split or (inherited if vocabulary.can_take_a_split(metric.name) else "")
-            self._pieces.setdefault((metric.name, split), []).append(piece)
+            if len(piece.rows):
+                self._pieces.setdefault((metric.name, split), []).append(piece)
 
     def _summarise(self, table: Table) -> None:
         for metric, values in zip(table.layout.metrics, table.values, strict=True):

@@ -63,7 +63,10 @@ def read_layout(skeleton: str, step_name: str | None = None) -> Layout | None:
 
 def _is_worth_a_look(skeleton: str) -> bool:
     words = _WORD.findall(skeleton)
-    is_mostly_numbers = skeleton.count(SLOT) > len(words)
+    slots = skeleton.count(SLOT)
+    if len(words) > 20 + 6 * slots:  # Prose, such as a model's samples.
+        return False
+    is_mostly_numbers = slots > len(words)
     return is_mostly_numbers or bool(_TELLING_SIGN.search(skeleton)) or any(map(vocabulary.is_telling, words))
 
 

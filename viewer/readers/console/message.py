@@ -12,6 +12,7 @@ from viewer.readers.console.shape import Shape
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "G": 1e9}
 _INITIALS = {"E": "epoch", "S": "step"}
 _TIME_UNITS = ("ms", "s", "sec")
+_BOTH_SPLITS = re.compile(r"(.+?) ?\((train)/(val|valid|test)\)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d]\w*")
 # These lines quote a metric that was printed before.
 _QUOTES_A_RESULT = re.compile(
@@ -168,7 +169,10 @@ class _Reading:
                 )
             self.pass_over(name)
             return
-        if pair.total and re.search("acc|correct", name, re.IGNORECASE):
+        if pair.total and (both := _BOTH_SPLITS.fullmatch(name)):
+            self._add(f"{both[2]} {both[1]}", value)
+            name, value = f"{both[3]} {both[1]}", self._shape[pair.total]
+        elif pair.total and re.search("acc|correct", name, re.IGNORECASE):
             value = value._replace(over=self._shape[pair.total])
         if " " in name and (split := vocabulary.split_of(name.split()[0])):
             self._split = "" if split == "train" else split

@@ -9,7 +9,11 @@ _LONGEST_NAME = 100
 _WRAPPED = pattern(
     r"(?:tf\.Tensor|tensor|Tensor|(?:Device)?[Aa]rray|(?:np|numpy)\.\w{1,9})\(\[?\s?(#)\.?\]?(?:,[^()]{0,80}(?:\([^()]{0,20}\)[^()]{0,40})?)?\)"
 )
-_ASIDE = re.compile(r" \([a-z ]{1,30}\)(?= (?:at|after) )")
+# An aside before a position, the dot of an abbreviation, and Ray's note on lines that it left out.
+_ASIDE = re.compile(
+    r" \([a-z ]{1,30}\)(?= (?:at|after) )|(?:(?<=\b[Aa]vg)|(?<=\b[Vv]al))\.(?= )"
+    r"|\[repeated .x across cluster\]"
+)
 _ONE_IN_A_LIST = pattern(r"(?<=[:=])\s?\['?(#)'?\](?!\s?\[)")
 _DURATION = pattern(r"(?:#\sdays?,\s)?#:#(?::#)?|#h\s?#m(?:in)?(?:\s?#s)?|#m\s?#s\b|#s#ms")
 _NUMBER = pattern(r"(#)(?:\s?(?:/|\bof\b|\bout of\b)\s?(#|\?|None))?")

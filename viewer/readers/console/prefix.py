@@ -27,7 +27,8 @@ _UNDATED = pattern(
 _LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING|WARN|NOTICE|SUCCESS)\b(?::[\w.]+:(?=\S))?")
 _MESSAGE_WORD = re.compile(r"loss|epoch|step|iter", re.IGNORECASE)
 _SOURCE_LINE = pattern(
-    r"(?:#\s)?[\w./-]{1,80}\.(?:py|cc|cpp)(?::\s?#|\s#|\[line:#\]|\(#\))|[\w.<>]{1,60}:[\w<>]{1,40}:#(?= -)"
+    r"(?:#\s)?[\w./-]{1,80}\.(?:py|cc|cpp)(?::\s?#|\s#|\[line:#\]|\(#\))"
+    r"|(?<=\| )\w{1,60}:#(?=\])|[\w.<>]{1,60}:[\w<>]{1,40}:#(?= -)"
 )
 
 
@@ -49,7 +50,7 @@ def read_prefix(shape: Shape) -> Prefix:
     level = _LEVEL.search(head)
     if level and not _MESSAGE_WORD.search(head, 0, level.start()):
         head = "|" + head[level.end() :]
-    if ".py" in head or ".c" in head or " - " in head:
+    if ".py" in head or ".c" in head or stamp:
         head = _SOURCE_LINE.sub("|", head)
     return Prefix(head + rest, rank, clock)
 

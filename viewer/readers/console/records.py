@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from viewer.model.buffer import Buffer, Floats, Indices
+from viewer.model.units import count_of
 from viewer.readers.console import vocabulary
 from viewer.readers.console.grammar import MAX_LINE_CHARACTERS, read_layout
 from viewer.readers.console.layout import Kind, Layout
@@ -15,6 +16,12 @@ MAX_LAYOUTS = 5000
 _MOST_REMEMBERED_BYTES = 32 * 2**20
 _POSITIONS = ("epoch", "epochs", "count", "total", "rank")
 _SLOT_BITS = 32
+# In place of a table's index.
+_NO_TABLE, _LONG_LINE, _UNREAD_LOSS = -1, -2, -3
+_CAUSES = {
+    _LONG_LINE: f"of more than {MAX_LINE_CHARACTERS:,} characters",
+    _UNREAD_LOSS: "with a number and the word “loss”, taken for settings, source or remarks",
+}
 
 
 class Table:
@@ -42,13 +49,10 @@ class _Shapes(dict[bytes, int]):
             self.clear()
             self._bytes = 0
         layout = read_layout(skeleton.decode("utf-8", "replace"), self._records.step_name)
-        code = self[skeleton] = (
-            self._records.table_of(layout) if layout else _NO_TABLE
-        ) << _SLOT_BITS | slots
+        passed_over = _UNREAD_LOSS if slots and b"loss" in skeleton.lower() else _NO_TABLE
+        table = self._records.table_of(layout) if layout else passed_over
+        code = self[skeleton] = table << _SLOT_BITS | slots
         return code
-
-
-_NO_TABLE, _LONG_LINE = -1, -2
 
 
 class Records:
@@ -56,7 +60,8 @@ class Records:
         self.step_name = step_name
         self.tables: list[Table] = []
         self.has_too_many_layouts = False
-        self.long_lines: list[int] = []
+        # For each cause of passing over a line that might have held a point: how many, and the first.
+        self._unread: dict[int, tuple[int, int]] = {}
         self._indices: dict[Layout, int] = {}
         self._shapes = _Shapes(self)
         self._head: Layout | None = None
@@ -71,6 +76,13 @@ class Records:
         known = self._columns.get(name)
         return known.view() if known else np.broadcast_to(np.nan, len(self))
 
+    @property
+    def skipped(self) -> list[str]:
+        return [
+            f"{count_of(count, 'line')} {_CAUSES[cause]}; the first is line {first}"
+            for cause, (count, first) in sorted(self._unread.items())
+        ]
+
     def table_of(self, layout: Layout) -> int:
         if layout not in self._indices:
             if len(self.tables) == MAX_LAYOUTS:
@@ -84,7 +96,10 @@ class Records:
         skeletons, numbers = split_numbers(text)
         codes = np.fromiter(map(self._shapes.__getitem__, skeletons), np.int64, len(skeletons))
         tables, slots = codes >> _SLOT_BITS, codes & (2**_SLOT_BITS - 1)
-        self.long_lines += map(int, line_numbers[tables == _LONG_LINE])
+        for cause in _CAUSES:
+            if len(unread := line_numbers[tables == cause]):
+                count, first = self._unread.get(cause, (0, int(unread[0])))
+                self._unread[cause] = count + len(unread), first
         self._name_table_rows(tables)
         kept = np.flatnonzero(tables >= 0)
         self.add_rows(tables[kept], numbers, (np.cumsum(slots) - slots)[kept], line_numbers[kept])
@@ -116,7 +131,7 @@ class Records:
 
     def _name_table_rows(self, tables: Indices) -> None:
         """Rows of bare numbers take their names from the last head, and mean nothing without one."""
-        kinds = [table.layout.kind for table in self.tables] + [Kind.LINE, Kind.LINE]
+        kinds = [table.layout.kind for table in self.tables] + [Kind.LINE] * -_UNREAD_LOSS
         kind = np.array(kinds)[tables]
         heads, rows = np.flatnonzero(kind == Kind.TABLE_HEAD), np.flatnonzero(kind == Kind.TABLE_ROW)
         for number, under in enumerate(np.split(rows, np.searchsorted(rows, heads))):

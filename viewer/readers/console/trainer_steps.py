@@ -24,8 +24,13 @@ def trainer_steps(rows: Rows, dicts: Mask) -> tuple[Floats, float] | None:
     in_hundredths = np.allclose(epochs * 100, np.round(epochs * 100), rtol=0, atol=1e-6)
     error = np.full(len(epochs), 0.00501) if in_hundredths else epochs * 5.01e-4
     telling = (epochs > 2 * error) & (after > 0)
+    training = rows.where(lambda layout: not layout.is_held_out)[dicts]
+    # Output that is not buffered has the bar move on between any two dicts.
+    keeps_pace = (
+        np.count_nonzero(training) > 1 and np.diff(after[training]).all() and np.isfinite(after).all()
+    )
     if not telling.any():
-        return None
+        return (after, total) if keeps_pace else None
 
     closing = rows.epoch[rows.where(lambda layout: layout.kind == Kind.FINISHED)]
     # The bar is never behind the dicts, so this is the longest that an epoch can be.
@@ -44,9 +49,9 @@ def trainer_steps(rows: Rows, dicts: Mask) -> tuple[Floats, float] | None:
         steps = np.where(np.isnan(steps), second_best, steps)
         if np.isnan(steps).mean() < 0.1 and (length in known or len(steps) > 2):
             return np.where(np.isnan(steps), np.round(epochs * length), steps), total
-    if not known:
-        return None
-    return _at_regular_intervals(rows, dicts, epochs * known[0], error * known[0] + 0.01), total
+    if keeps_pace or not known:
+        return (after, total) if keeps_pace else None
+    return _at_regular_intervals(training, epochs * known[0], error * known[0] + 0.01), total
 
 
 def _training_bar(rows: Rows, dicts: Mask) -> Mask | None:
@@ -66,10 +71,9 @@ def _training_bar(rows: Rows, dicts: Mask) -> Mask | None:
     return best
 
 
-def _at_regular_intervals(rows: Rows, dicts: Mask, rough: Floats, slack: Floats) -> Floats:
+def _at_regular_intervals(training: Mask, rough: Floats, slack: Floats) -> Floats:
     """Logging every n steps pins down what the rounded epoch cannot."""
     steps = np.round(rough)
-    training = rows.where(lambda layout: not layout.is_held_out)[dicts]
     if training.any():
         ordinal = np.cumsum(training)
         regular = ordinal * np.round(rough[training][-1] / ordinal[-1])

@@ -61,6 +61,7 @@ _NOT_A_POSITION_AFTER = _words(
     "per best total max num number skipped nan warmup every last next accumulation optimization previous "
     "remaining time sec ms"
 )
+_IDENTIFIER = re.compile(r"[0-9a-f]{8,}")
 _TELLING_WORDS = _words("lr rate norm gnorm learning_rate grad_norm train_runtime")
 HEADING_WORDS = frozenset(_SPLITS) | _words(
     "start starts started starting begin beginning running run now of end the for on at in results result "
@@ -71,7 +72,9 @@ HEADING_WORDS = frozenset(_SPLITS) | _words(
 @lru_cache(maxsize=65536)
 def is_telling(word: str) -> bool:
     """Whether a line with this word can bear on the curves."""
-    parts = [word, *word.split("_")[-2:]]
+    if _IDENTIFIER.fullmatch(word):
+        return False
+    parts = {word, *word.split("_")[-2:]}
     is_position = any(is_epoch([part]) or counter_of([part]) for part in parts)
     return bool(is_position or split_of(word) or word.lower() in _TELLING_WORDS or is_measure(word))
 

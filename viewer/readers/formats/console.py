@@ -9,7 +9,6 @@ from viewer.model.buffer import Floats
 from viewer.model.problem import Problem
 from viewer.readers.console.boxes import Boxes, has_boxes
 from viewer.readers.console.curves import Curves, find_curves
-from viewer.readers.console.grammar import MAX_LINE_CHARACTERS
 from viewer.readers.console.numbers import as_displayed
 from viewer.readers.console.pattern import UserPattern
 from viewer.readers.console.records import MAX_LAYOUTS, Records
@@ -59,6 +58,8 @@ class ConsoleReader(LineReader):
         if len(self._records) > (2 * self._rows_shown if more else self._rows_shown):
             self._rows_shown = len(self._records)
             self._show(find_curves(self._records, self.rule.step, is_trusted=bool(self.rule.pattern)))
+        for part in self.parts:
+            part.skipped = self._records.skipped
         if not more and not self.parts:
             self._refuse()
         return more
@@ -114,10 +115,6 @@ class ConsoleReader(LineReader):
             part.axes["epoch"].extend(curves.epochs.steps, curves.epochs.values, curves.epochs.times)
         part.roles, part.summary, part.state = curves.roles, dict(curves.summary), curves.state
         part.step_unit, part.planned_steps = curves.axis.unit, curves.axis.planned_steps
-        part.skipped = [
-            f"line {number}, which is longer than {MAX_LINE_CHARACTERS:,} characters"
-            for number in self._records.long_lines[:5]
-        ]
         self.step_name, self.step_choices = curves.axis.name, curves.step_choices
         self.point_lines = {name: curve.lines for name, curve in curves.series.items()}
 
