@@ -117,8 +117,9 @@ def _cells_by_key(rows: Sequence[Row], where: Indices) -> dict[str, tuple[list[A
 def _numbers(
     name: str, cells: list[Any], kinds: set[type], where: Indices, others: dict[str, Others]
 ) -> Piece | None:
-    if kinds <= {float, int}:
-        with contextlib.suppress(OverflowError):
+    # A few strings among numbers are mostly "NaN".
+    if kinds <= {float, int} or (float in kinds and kinds <= {float, int, str}):
+        with contextlib.suppress(OverflowError, ValueError):
             return where, np.fromiter(cells, np.float64, len(cells))
     found = [cell if type(cell) is float else as_number(cell) for cell in cells]
     is_number = np.array([number is not None for number in found])

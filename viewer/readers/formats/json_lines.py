@@ -65,19 +65,19 @@ class JsonLinesReader(TableReader):
 
 def _records(text: str, first_line: int, lose: Callable[[int, str], None]) -> tuple[list[Row], list[int]]:
     """The records, and the line of each."""
-    lines = text.split("\n")[:-1]
     # Quoted, these pass the fast parser. Inside a string the quotes break the line, so the original is used.
-    quoted = lines
-    if "NaN" in text or "Infinity" in text:
-        quoted = re.sub(r"(NaN|Infinity)(?=[,}\]])", r'"\1"', text).replace('-"Inf', '"-Inf').split("\n")[:-1]
+    quoted = text
+    for word in ("NaN", "Infinity", "-Infinity"):
+        if word.lstrip("-")[0] in quoted:
+            quoted = quoted.replace(f": {word}", f': "{word}"').replace(f":{word}", f':"{word}"')
     try:
-        records = list(map(orjson.loads, quoted))
+        records = list(map(orjson.loads, quoted.split("\n")[:-1]))
         if set(map(type, records)) <= {dict}:
-            return records, list(range(first_line, first_line + len(lines)))
+            return records, list(range(first_line, first_line + len(records)))
     except orjson.JSONDecodeError:
         pass
     records, numbers = [], []
-    for number, line in enumerate(lines, first_line):
+    for number, line in enumerate(text.split("\n")[:-1], first_line):
         found = _objects_in(line)
         if found is None and not _NO_RECORD.fullmatch(line):
             lose(

@@ -75,7 +75,7 @@ class JsonTableReader(DocumentReader):
         for part in self.parts:
             part.config = flatten(contents.config) | part.config
             part.summary = contents.others | part.summary
-            left = (_title(table) for table in contents.tables if id(table) not in drawn)
+            left = [*(_title(t) for t in contents.tables if id(t) not in drawn), *contents.passed_over]
             part.skipped += [f"“{title}”, which is no curve" for title in dict.fromkeys(left)][:20]
 
     def _take_table(self, table: Table, head: Block, layout: Layout, part: Part | None) -> None:

@@ -48,6 +48,10 @@ class Block:
     def add_texts(self, name: str, where: Indices, texts: Sequence[str], decimal_comma: bool = False) -> None:
         """Sort stripped cells into numbers, words and nothing."""
         parsed = {text: number_in(text, decimal_comma) for text in set(texts)}
+        if all(number is None and text.lower() not in MISSING for text, number in parsed.items()):
+            if texts:
+                self.words[name] = where, list(texts)
+            return
         found = list(map(parsed.__getitem__, texts))
         is_number = np.array([number is not None for number in found], dtype=bool)
         if is_number.any():

@@ -24,7 +24,7 @@ _NUMBER_START = re.compile(r"[-+]?[.,]?|[-+]?(?:\d++[.,]?|[.,]\d)\d*+(e[-+]?\d*)
 
 
 def number_in(text: str, decimal_comma: bool = False) -> float | None:
-    if len(text) > _MAX_NUMBER_LENGTH:
+    if len(text) > _MAX_NUMBER_LENGTH or (":" in text and "(" not in text):
         return None
     if not decimal_comma and (number := as_number(text)) is not None:
         return number

@@ -5,22 +5,15 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import orjson
 
-from viewer.readers.rows import Piece, check_series_count
+from viewer.readers.rows import check_series_count
 from viewer.readers.tables.block import Block
 from viewer.readers.tables.cells import looks_cut, number_in
+from viewer.readers.tables.csv_numbers import cut_out, parse_numbers
 from viewer.readers.tables.dialect import Dialect, column_names, is_remark, split_line
 
 _MAX_LINES_PER_ROW = 500
 _RECENT_LINES = 50
-_NUMBER_BYTES = b"0123456789.eE+-, \n"
-# JSON has no spelling for these, so they pass through the parser as numbers that nobody logs.
-_STAND_INS = (
-    ((b"nan", b"NaN"), 1.2345678e308, np.nan),
-    ((b"-inf",), -1.3456789e308, -np.inf),
-    ((b"inf",), 1.3456789e308, np.inf),
-)
 
 
 class CsvRows:
@@ -29,13 +22,17 @@ class CsvRows:
         self._dialect, self._lose = dialect, lose
         self._names = dialect.names
         self._has_rows = False
+        self._worded: set[str] = set()
         # The lines of a row whose quoted cell is still open, each with its number.
         self.unfinished: list[tuple[int, str]] = []
         self._recent: deque[str] = deque(maxlen=_RECENT_LINES)
 
     def parse(self, text: str, first_line: int) -> Block:
-        self._recent.extend(text.rsplit("\n", _RECENT_LINES + 1)[-_RECENT_LINES - 1 : -1])
-        block = None if self.unfinished or not text else self._parse_numbers(text, first_line)
+        start = len(text)
+        for _ in range(_RECENT_LINES + 1):
+            start = text.rfind("\n", 0, max(start, 0))
+        self._recent.extend(text[start + 1 :].split("\n")[:-1])
+        block = None if self.unfinished or not text else self._parse_regular(text, first_line)
         if block is None:
             block = self._parse_cells(text, first_line)
         block.first_name = self._dialect.names[0]
@@ -57,57 +54,45 @@ class CsvRows:
         is_part_of_word = last.lower() in ("n", "na", "i", "in", "-i", "-in") and last not in above
         return line.endswith(('"', " ")) or not (looks_cut(last, above) or is_part_of_word)
 
-    def _parse_numbers(self, text: str, first_line: int) -> Block | None:
-        """The fast way, for full rows of plain numbers and empty cells: all of them as one JSON array."""
+    def _parse_regular(self, text: str, first_line: int) -> Block | None:
+        """For full rows with no quotes, and with words only in the columns that had words before."""
         dialect, width = self._dialect, len(self._names)
-        if dialect.delimiter == " " or not text.isascii():
+        mark = dialect.delimiter.encode()
+        if (
+            mark == b" "
+            or '"' in text
+            or "\0" in text
+            or "#" in text
+            or (dialect.decimal_comma and mark == b",")
+        ):
             return None
-        data = text.encode()
-        if dialect.delimiter != ",":
-            if (b"." if dialect.decimal_comma else b",") in data:
-                return None
-            data = data.translate(bytes.maketrans(b"," + dialect.delimiter.encode(), b".,"))
-        elif dialect.decimal_comma:
+        data = text.encode(errors="replace")
+        # The separator and the comma change places. Numbers are then parsed with a point for a decimal comma.
+        swap = bytes.maketrans(b"," + mark, mark + b",")
+        data = data if mark == b"," else data.translate(swap)
+        worded = [index for index, name in enumerate(self._names) if name in self._worded]
+        cut = cut_out(data, width, worded) if worded else (data, [])
+        if (
+            cut is None
+            or (dialect.decimal_comma and b"." in cut[0])
+            or (mark != b"," and not dialect.decimal_comma and mark in cut[0])
+        ):
             return None
-        if letters := data.translate(None, _NUMBER_BYTES):
-            if letters.translate(None, b"naNif"):
-                return None
-            for spellings, stand_in, _ in _STAND_INS:
-                for spelling in spellings:
-                    data = data.replace(spelling, b" %r " % stand_in)
-        codes = np.frombuffer(bytearray(data), dtype=np.uint8)
-        is_line_end = codes == ord("\n")
-        ends = np.flatnonzero(is_line_end | (codes == ord(",")))
-        line_ends = ends[width - 1 :: width]
-        if len(ends) != np.count_nonzero(is_line_end) * width or not is_line_end[line_ends].all():
+        parsed = parse_numbers(cut[0].replace(mark, b".") if dialect.decimal_comma else cut[0], width)
+        if parsed is None:
             return None
-        codes[line_ends] = ord(",")
-        is_filled = np.diff(ends, prepend=-1) > 1
-        if not (is_dense := is_filled.all()):
-            if not is_filled.reshape(-1, width).any(axis=1).all():
-                return None
-            codes = np.delete(codes, ends[~is_filled])
-        try:
-            numbers = orjson.loads(b"[" + codes[:-1].tobytes() + b"]")
-        except orjson.JSONDecodeError:
-            return None
-        if len(numbers) != np.count_nonzero(is_filled):
-            return None
-        values = np.fromiter(numbers, np.float64, len(numbers))
-        for _, stand_in, value in _STAND_INS if letters else ():
-            values[values == stand_in] = value
-        rows = np.arange(len(line_ends))
+        rows = np.arange(parsed[0])
+        block = Block(rows + first_line)
+        cells = dict(zip(worded, cut[1], strict=True))
+        for index, (name, piece) in enumerate(zip(self._names, parsed[1], strict=True)):
+            if index in cells:
+                self._add_column(
+                    block, name, rows, b"\n".join(cells[index]).translate(swap).decode().split("\n")
+                )
+            elif len(piece[0]):
+                block.numbers[name] = piece
         self._has_rows = True
-        if is_dense:
-            columns = zip(self._names, values.reshape(-1, width).T, strict=True)
-            return Block(rows + first_line, {name: (rows, column.copy()) for name, column in columns})
-        table = np.empty(len(ends))
-        table[is_filled] = values
-        found: dict[str, Piece] = {}
-        for index, name in enumerate(self._names):
-            if len(where := np.flatnonzero(is_filled[index::width])):
-                found[name] = where, table[index::width][where]
-        return Block(rows + first_line, found)
+        return block
 
     def _parse_cells(self, text: str, first_line: int) -> Block:
         lines: list[int] = []
@@ -173,7 +158,13 @@ class CsvRows:
                 if len(values):
                     block.numbers[name] = where[filled], values
                 return
-        block.add_texts(name, where, [text.strip() for text in texts], self._dialect.decimal_comma)
+        block.add_texts(name, where, list(map(str.strip, texts)), self._dialect.decimal_comma)
+        if (
+            name in block.words
+            or name not in block.numbers
+            or len(block.values(name)) < sum(map(bool, texts))
+        ):
+            self._worded.add(name)
 
     def _whole_rows(self, text: str, first_line: int) -> list[tuple[int, str]]:
         lines = list(enumerate(text.split("\n")[:-1], first_line))

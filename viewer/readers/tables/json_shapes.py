@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from viewer.readers.decode import ContentError
 from viewer.readers.fields import as_number
 from viewer.readers.rows import Row, check_series_count
 from viewer.readers.tables.block import Block
+from viewer.readers.tables.cells import MISSING
 from viewer.readers.tables.vocabulary import METRIC_VALUES, counter_rank, plain
 
 _MAX_DEPTH = 4
@@ -35,6 +37,7 @@ class Contents:
     config: dict[str, Any] = field(default_factory=dict)
     # Single values beside the tables.
     others: dict[str, Any] = field(default_factory=dict)
+    passed_over: list[str] = field(default_factory=list)
 
 
 def contents_of(document: Any, name: str) -> Contents:
@@ -70,6 +73,8 @@ def _visit(node: Any, place: tuple[str, ...], contents: Contents, depth: int) ->
             _visit(value, inner, contents, depth + 1)
         elif not isinstance(value, dict | list):
             contents.others[".".join((*place, key))] = value
+        elif value:
+            contents.passed_over.append(".".join((*place, key)))
     check_series_count(len(columns))
     contents.tables += (Table(place, rows) for rows in _rows_of(columns))
 
@@ -92,7 +97,11 @@ def _column(value: Any) -> list[Any] | None:
         value = list(value.values())
     if not isinstance(value, list):
         return None
-    return value if _is_number(next((cell for cell in value if cell is not None), None)) else None
+    present = (
+        cell for cell in value if cell is not None and not (type(cell) is str and cell.lower() in MISSING)
+    )
+    cells = list(islice(present, 9))
+    return value if 2 * sum(map(_is_number, cells)) > len(cells) else None
 
 
 def _points(name: str, value: Any) -> list[Row] | None:

@@ -179,6 +179,8 @@ def _find_time(head: Block, layout: Layout) -> None:
             is_clock = seconds_in(head.texts(name)[0]) > EARLIEST_UNIX_TIME
         else:
             is_clock = bool((head.values(name) > EARLIEST_UNIX_TIME).all())
+        if not is_clock and plain(name) in ("date", "datetime") and name not in layout.text:
+            layout.axes.add(name)  # A spreadsheet's count of days.
         if is_clock:
             layout.time = layout.time or name
             layout.hidden.add(name)
