@@ -62,3 +62,8 @@ def test_values_as_people_print_them(printed, values):
 
 def test_colours_go_and_backspaces_erase():
     assert as_displayed("\x1b[1;32mloss\x1b[0m 0.9\b\b\b0.5\b\b\n\x1b[A") == "loss 0.5\n"
+
+
+def test_long_text_is_split_as_a_whole():
+    skeletons, numbers = split_numbers("".join(f"step {step}\n" for step in range(20_000)))
+    assert (skeletons, numbers.tolist()) == ([f"step {SLOT}".encode()] * 20_000, list(range(20_000)))

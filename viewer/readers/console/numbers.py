@@ -6,7 +6,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from viewer.model.buffer import Floats
+from viewer.model.buffer import EMPTY, Floats
 
 # In a skeleton: a number, and a comma that may be a thousands separator.
 SLOT, THOUSANDS = "\x01", "\x02"
@@ -16,6 +16,8 @@ _Mask = NDArray[np.bool_]
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\([A-Z])")
 _BACKSPACES = re.compile("(\x08+)")
+# A block's masks stay in the processor's cache.
+_BLOCK_CHARACTERS = 2**16
 _MARGIN = b"\n" * 6
 # Digits that touch a word belong to it, as in `acc1`, but not after these: epoch, step, iter and rank.
 _COUNTING_ENDINGS = [int.from_bytes(ending) for ending in (b"och", b"tep", b"ter", b"ank")]
@@ -51,6 +53,18 @@ def _overtyped(line: str) -> str:
 
 def split_numbers(text: str) -> tuple[list[bytes], Floats]:
     """The skeleton of each line, and all the numbers in order."""
+    skeletons: list[bytes] = []
+    numbers, start = [EMPTY], 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
+        lines, found = _split_block(text[start:end])
+        skeletons += lines
+        numbers.append(found)
+        start = end
+    return skeletons, np.concatenate(numbers)
+
+
+def _split_block(text: str) -> tuple[list[bytes], Floats]:
     data = np.frombuffer(_MARGIN + text.encode("utf-8", "replace") + _MARGIN, dtype=np.uint8)
     digit = data - ord("0") < 10
     inside = _number_mask(data, digit)
