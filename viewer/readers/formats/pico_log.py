@@ -20,7 +20,7 @@ from viewer.readers.tail import LineReader
 
 _LOGGER = " - pico-train - "
 _LINE = re.compile(rf"(\d{{4}}-\d\d-\d\d \d\d):(\d\d):(\d\d)(?:,\d+)?{_LOGGER}\w+ - (.*)")
-_HEADING = re.compile(r"Step (\d{1,15}) (?:--|[–—]) (.*)")
+_HEADING = re.compile(r"Step (\d{1,15}) [-–—]{1,2} (.*)")
 _BRANCH = re.compile(r"[├└](─{1,2}) (.{1,200}?): (.*)")
 _YAML_LINE = re.compile(r"\s|- |[\w.-]{1,80}:(\s|$)")
 _TRAINING_NAMES = {"Loss": "loss", "Learning Rate": "learning_rate", "Inf/NaN count": "inf_nan_count"}
