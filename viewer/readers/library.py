@@ -52,12 +52,15 @@ class Library:
         self._finished_searches: list[Search] = []
         self._listings: dict[Path, Listing] = {}
         self._root_problems: dict[Path, list[Problem]] = {}
+        # Kept, since a file that was empty may yet become a run.
+        self._barren: dict[Path, Search] = {}
         self._rules = RuleBook()
         self._attached: dict[Path, str] = {}
         self._closed: dict[str, list[Path]] = {}
         self._groups: Groups = {}
         self._assembled: dict[str, tuple[object, Run]] = {}
         self._files_found = self._idle_turn = 0
+        self._has_read = False
 
     def open(self, path: Path, attach_to: str | None = None) -> None:
         """`attach_to` is the id of the run that a hardware or config file was dropped on."""
@@ -65,6 +68,7 @@ class Library:
         if not self._files_found and not self._searches:
             self._rules.refresh()
         self._root_problems.pop(path, None)
+        self._barren.pop(path, None)
         self._closed = {
             run_id: files
             for run_id, files in self._closed.items()
@@ -115,6 +119,7 @@ class Library:
     def dismiss_problems(self) -> None:
         """Forget the problems of the paths that gave nothing."""
         self._root_problems.clear()
+        self._barren.clear()
         self._rules.problem = None
         for source in self._sources.values():
             if not source.parts and source not in self._backlog:
@@ -123,6 +128,7 @@ class Library:
     def discard(self) -> None:
         """Take the unpacked copies out of the cache, before an exit that runs no clean-up of its own."""
         self.cancel()
+        self._barren.clear()
         for path in list(self._sources):
             self._drop(path)
 
@@ -151,13 +157,11 @@ class Library:
         elif self._backlog:
             self._read(self._backlog.take())
         else:
-            for search in self._finished_searches:
-                if not any(self._is_run(part) for source in search.sources for part in source.parts):
-                    is_refused = search.is_archive and not search.unpacked
-                    search.problems += [] if is_refused else [search.barren()]
-            self._finished_searches.clear()
-            self._files_found = 0
+            if self._has_read:
+                self._note_barren_searches()
+            self._files_found, self._has_read = 0, False
             return False
+        self._has_read = True
         return True
 
     def poll(self) -> bool:
@@ -197,6 +201,7 @@ class Library:
 
     def problems(self) -> list[Problem]:
         found = [self._rules.problem] if self._rules.problem else []
+        found += [search.barren() for search in self._barren.values()]
         met_in_searches = []
         for root, problems in self._root_problems.items():
             found += [problem for problem in problems if problem.path == str(root)]
@@ -210,6 +215,16 @@ class Library:
         if part.format != ConfigFileReader.format:
             return True
         return part.path in self._sources and self._sources[part.path].chosen
+
+    def _note_barren_searches(self) -> None:
+        for search in self._finished_searches:
+            if search.unpacked or not search.is_archive:  # One that was refused has said why.
+                self._barren[search.root] = search
+        self._finished_searches.clear()
+        self._barren = {root: search for root, search in self._barren.items() if not self._gave_a_run(search)}
+
+    def _gave_a_run(self, search: Search) -> bool:
+        return any(self._is_run(part) for source in search.sources for part in source.parts)
 
     def _may_touch(self, path: Path) -> bool:
         if path not in self._avoid:

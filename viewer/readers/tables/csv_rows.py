@@ -104,13 +104,10 @@ class CsvRows:
                 continue
             if "\0\0" in line:
                 self._lose(number, "a stretch of the file reads as zeros")
-            elif not line.rstrip()[-1].isdigit() or not line.lstrip()[0].isdigit():
-                if self._is_header(cells):
-                    self._names = column_names(cells)
-                    stretches.append((self._names, []))
-                elif self._has_rows or not self._is_row_of_units(cells):
-                    self._take_row(number, cells, lines, stretches[-1][1])
-            else:
+            elif not line[0].isdigit() and self._is_header(cells):
+                self._names = column_names(cells)
+                stretches.append((self._names, []))
+            elif self._has_rows or not self._is_row_of_units(cells):
                 self._take_row(number, cells, lines, stretches[-1][1])
         columns: dict[str, tuple[list[int], list[str]]] = {}
         start = 0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from viewer.model.buffer import Floats, Indices
-from viewer.model.roles import role_of
+from viewer.model.roles import metric_key, role_of
 from viewer.readers.decode import ContentError
 from viewer.readers.fields import as_positive, flatten
 from viewer.readers.part import Part
@@ -210,7 +210,7 @@ class Curves:
         shared = self._layout.shared_names
         if shared is not None and name not in shared:
             part.roles[name] = "eval"
-        elif shared is not None or role_of(name) != "eval" or plain(split).startswith("test"):
+        elif shared is not None or not metric_key(name).startswith(("eval_", "test_")):
             return f"{split}/{name}"
         return name
 

@@ -47,7 +47,7 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 def is_remark(line: str) -> bool:
     """A comment, a code fence, a rule, or a row with nothing in it."""
-    return not line.strip(' \t,;|"\xa0\x1a-=:+') or (
+    return not line.strip().strip(' \t,;|"\xa0\x1a-=:+') or (
         line.startswith(("#", "```")) and not line.startswith("#N/A")
     )
 

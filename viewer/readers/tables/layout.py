@@ -188,4 +188,4 @@ def _find_time(head: Block, layout: Layout) -> None:
         texts = head.texts(name)
         if _rises(np.array(list(map(seconds_in, texts))) if name in layout.text else head.values(name)):
             layout.time = name
-            layout.hidden.update([name] if texts else [])
+            layout.hidden.update([name] if texts or name.startswith("_") else [])

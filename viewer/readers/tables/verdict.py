@@ -41,11 +41,11 @@ def objection(head: Block, layout: Layout, path: Path, chosen: bool) -> str | No
     measures = [*curves, *set(head.texts(layout.metric))]
     has_measure = any(map(is_measure, measures))
     is_counted = layout.step is not None and counter_rank(layout.step) is not None
-    if cause := _fault_of_steps(head, layout, is_counted):
-        return cause
     contents = [name for name in (*layout.text, *head.others) if plain(name) in known.CONTENTS]
     if contents and not (is_counted and (chosen or any("loss" in name.lower() for name in measures))):
         return f"a table of data, with “{min(contents)}” in each row, rather than a log"
+    if cause := _fault_of_steps(head, layout, is_counted):
+        return cause
     if chosen:
         return None
     varying = [name for name in layout.text - layout.hidden if len(set(head.texts(name))) > 1]
@@ -70,7 +70,8 @@ def _is_constant(values: np.ndarray) -> bool:
 def _row_label(head: Block, layout: Layout) -> str | None:
     """A column that gives each row a name of its own."""
     for name in head.names:
-        if plain(name) in known.ROW_LABELS and name not in (layout.metric, layout.step):
+        is_row_number = plain(name) == "id" and name not in layout.text and layout.step is not None
+        if plain(name) in known.ROW_LABELS and name not in (layout.metric, layout.step) and not is_row_number:
             labels = list(filter(None, head.labels(name)))
             if len(head) > 1 and len(set(labels)) >= 0.9 * len(head):
                 return name
@@ -82,15 +83,14 @@ def _fault_of_steps(head: Block, layout: Layout, is_counted: bool) -> str | None
     label = _row_label(head, layout)
     if not is_counted or layout.step is None:
         first = head.first_name
-        is_keyed = first not in layout.hidden and len(set(head.texts(first))) == len(head) > 1
-        is_sweep = sum(plain(name) in known.SETTINGS for name in head.names) > 1 and _varies_a_setting(head)
-        return _ONE_ROW_PER_RUN if label or is_keyed or is_sweep else None
+        is_keyed = plain(first or "") not in known.CLOCKS and len(set(head.texts(first))) == len(head) > 1
+        return _ONE_ROW_PER_RUN if label or is_keyed or _varies_a_setting(head, layout) else None
     # A checkpoint's name on each row of a log is no run's name.
     is_rising = len(steps) > 2 and bool((steps[1:] > steps[:-1]).all())
     is_listing = not {"state", "runtime", "status"}.isdisjoint(map(plain, head.names))
     if label and (is_listing or not is_rising):
         return _ONE_ROW_PER_RUN
-    if _is_constant(steps) and (_varies_a_setting(head) or plain(layout.step) in ("epochs", "steps")):
+    if _is_constant(steps) and (_varies_a_setting(head, layout) or plain(layout.step) in ("epochs", "steps")):
         return _ONE_ROW_PER_RUN
     if len(steps) > 2 and (steps[1:] < steps[:-1]).all():
         return f"“{layout.step}” runs backwards; sort the rows so that it rises"
@@ -99,6 +99,7 @@ def _fault_of_steps(head: Block, layout: Layout, is_counted: bool) -> str | None
     return None
 
 
-def _varies_a_setting(head: Block) -> bool:
-    """At one and the same step. A log can be early in its first epoch, but keeps its settings."""
-    return any(plain(name) in known.SETTINGS and len(set(head.labels(name))) > 1 for name in head.names)
+def _varies_a_setting(head: Block, layout: Layout) -> bool:
+    """A log may have no step, or be early in its first epoch, but it keeps its settings."""
+    settings = (name for name in head.names if plain(name) in known.SETTINGS and name not in layout.runs)
+    return any(len(set(head.labels(name)) - {""}) > 1 for name in settings)
