@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from viewer.cli.info_json import statistics
-from viewer.cli.reading import printable
 from viewer.model.machine import Machine
+from viewer.model.problem import printable
 from viewer.model.run import Run
 from viewer.model.units import count_of, format_bytes, format_number, format_setting
 

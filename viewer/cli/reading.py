@@ -1,13 +1,12 @@
 """What the commands that read runs share."""
 
 import argparse
-import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from viewer.model.problem import Problem
+from viewer.model.problem import Problem, printable
 from viewer.model.run import Run
 from viewer.readers.library import Library
 
@@ -28,20 +27,13 @@ def read_runs(paths: Sequence[str]) -> tuple[list[Run], list[Problem]]:
     return runs, problems
 
 
-def add_path_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    parser.add_argument(
-        "paths", metavar="PATH", nargs="+" if required else "*", help="a log file or a run folder"
-    )
+def add_path_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="+", help="a log file or a run folder")
 
 
 def print_problems(problems: Iterable[Problem]) -> None:
     for problem in problems:
         print(printable(f"runview: {problem}"), file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    """Text from files must not steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
 
 
 def _finish_with_progress(library: Library) -> None:

@@ -1,5 +1,6 @@
 """Something in the input that the user should hear about."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,3 +16,8 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.path}: {self.severity}: {self.message}"
+
+
+def printable(text: str) -> str:
+    """Text from files must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)

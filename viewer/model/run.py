@@ -1,6 +1,7 @@
 """A training run, however many files it was read from."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from viewer.model.machine import Machine
@@ -39,11 +40,11 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.series)} series from {self.path!r}>"
 
-    @property
+    @cached_property
     def last_step(self) -> float | None:
         return max((float(s.steps[-1]) for s in self.series.values() if len(s)), default=None)
 
-    @property
+    @cached_property
     def main_loss(self) -> Series | None:
         losses = [(metric_key(name) != "loss", name) for name, s in self.series.items() if s.role == "loss"]
         return self.series[min(losses, key=lambda loss: loss[0])[1]] if losses else None

@@ -1,0 +1,125 @@
+"""Which charts a set of runs has, and in what order."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from viewer.model.roles import Role, metric_key
+from viewer.model.run import Run
+from viewer.model.series import Series
+
+PINNED, HEADLINE, CONSTANT = "Pinned", "", "Constant"
+_OTHER = "Other"
+# Beyond these, charts of a role go to a group of their own, so that the next role stays in sight.
+_HEADLINE_ROOM: dict[Role, tuple[int, str]] = {
+    "loss": (3, "More losses"),
+    "learning_rate": (1, "More learning rates"),
+    "eval": (12, "More eval metrics"),
+}
+# These count the steps. They can be the x axis, and as curves they say nothing.
+_COUNTERS = {"epoch", "global_step", "step", "iter", "iteration"}
+_FIRST_IN_ROLE = ("loss", "learning_rate", "eval_loss", "eval_accuracy", "grad_norm")
+
+
+@dataclass
+class Metric:
+    """One chart: every run's series whose names mean the same."""
+
+    key: str
+    role: Role
+    names: list[str] = field(default_factory=list)
+    varies: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.names[0]
+
+
+@dataclass
+class Section:
+    title: str
+    metrics: list[Metric]
+
+
+_per_run: WeakKeyDictionary[Run, dict[str, tuple[list[str], bool]]] = WeakKeyDictionary()
+
+
+def _contents(run: Run) -> dict[str, tuple[list[str], bool]]:
+    """For each key, the run's names for it and whether any of them changes."""
+    if run not in _per_run:
+        contents: dict[str, tuple[list[str], bool]] = {}
+        for name, series in run.series.items():
+            names, varies = contents.get(metric_key(name), ([], False))
+            contents[metric_key(name)] = [*names, name], varies or _varies(series)
+        _per_run[run] = contents
+    return _per_run[run]
+
+
+def _varies(series: Series) -> bool:
+    values = series.values
+    return len(values) < 3 or bool(values[0] != values[-1] or np.any(values != values[0]))
+
+
+def names_in(run: Run, key: str) -> list[str]:
+    return _contents(run).get(key, ([], False))[0]
+
+
+def metrics_of(runs: Sequence[Run]) -> dict[str, Metric]:
+    metrics: dict[str, Metric] = {}
+    for run in runs:
+        for key, (names, varies) in _contents(run).items():
+            metric = metrics.get(key) or metrics.setdefault(key, Metric(key, run.series[names[0]].role))
+            metric.varies |= varies
+            if names != metric.names:
+                metric.names += [name for name in names if name not in metric.names]
+    return metrics
+
+
+def arrange(metrics: dict[str, Metric], pinned: Sequence[str] = (), wanted: str = "") -> list[Section]:
+    """Pinned charts, then loss, learning rate and eval, then the rest in groups. `wanted` filters by name."""
+    words = wanted.lower().split()
+    matching = [m for m in metrics.values() if all(any(word in n.lower() for n in m.names) for word in words)]
+    sections: dict[str, list[Metric]] = {
+        PINNED: [metrics[key] for key in pinned if key in metrics],
+        HEADLINE: [],
+    }
+    rest = sorted((metric for metric in matching if metric.key not in pinned), key=_prominence)
+    if words:
+        sections[HEADLINE] = rest
+    else:
+        for role, (room, overflow) in _HEADLINE_ROOM.items():
+            alike = [metric for metric in rest if metric.role == role]
+            sections[HEADLINE] += alike[:room]
+            sections[overflow] = alike[room:]
+        others = [metric for metric in rest if metric.role == "other"]
+        sections |= _grouped(
+            [m for m in others if m.key not in _COUNTERS or len(others) == len(metrics) == 1]
+        )
+    return [Section(title, members) for title, members in sections.items() if members]
+
+
+def _prominence(metric: Metric) -> tuple[int, int]:
+    role = list(_HEADLINE_ROOM).index(metric.role) if metric.role in _HEADLINE_ROOM else len(_HEADLINE_ROOM)
+    return role, _FIRST_IN_ROLE.index(metric.key) if metric.key in _FIRST_IN_ROLE else len(_FIRST_IN_ROLE)
+
+
+def _grouped(metrics: list[Metric]) -> dict[str, list[Metric]]:
+    by_prefix: dict[str, list[Metric]] = {}
+    for metric in metrics:
+        prefix = re.match(r"[^/.]+(?=/|\.\D)|eval(?=_)", metric.title)
+        title = CONSTANT if not metric.varies else f"{prefix[0]}/" if prefix else _OTHER
+        by_prefix.setdefault(title, []).append(metric)
+    groups: dict[str, list[Metric]] = {}
+    constant = by_prefix.pop(CONSTANT, [])
+    for title, members in by_prefix.items():
+        groups.setdefault(title if len(members) > 1 else _OTHER, []).extend(members)
+    return groups | {CONSTANT: constant}
+
+
+def main_metrics(metrics: dict[str, Metric]) -> list[Metric]:
+    """What a figure shows when nothing is asked for: loss, learning rate and eval, or else what there is."""
+    sections = arrange(metrics)
+    return sections[0].metrics[:12] if sections else []

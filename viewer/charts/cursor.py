@@ -1,0 +1,65 @@
+"""What lies under the pointer."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewer.charts.scales import Range
+from viewer.charts.spec import ChartSpec, Line
+
+_NEAR_PIXELS = 6
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A point exactly as it was logged."""
+
+    line: Line
+    x: float
+    value: float
+
+    @property
+    def y(self) -> float | None:
+        """Its place on the y axis, if it has one."""
+        if not math.isfinite(self.value) or (self.line.trace.log and self.value <= 0):
+            return None
+        return math.log10(self.value) if self.line.trace.log else self.value
+
+
+def readings_at(spec: ChartSpec, x: float, reach: float) -> list[Reading]:
+    """Each line's nearest point. A line that ends more than `reach` away has nothing to say here."""
+    found = []
+    for line in spec.lines:
+        at = line.trace.all_x
+        if len(at) and at[0] - reach <= x <= at[-1] + reach:
+            after = min(int(at.searchsorted(x, side="right")), len(at) - 1)
+            index = after - 1 if after and x - at[after - 1] < at[after] - x else after
+            found.append(Reading(line, float(at[index]), float(line.trace.values[index])))
+    return found
+
+
+def point_near(spec: ChartSpec, x: float, y: float, per_pixel: Range) -> Reading | None:
+    """The nearest point, if its line passes close by. Among thousands, this finds a spike's tip."""
+    x_reach, y_reach = (size * _NEAR_PIXELS for size in per_pixel)
+    window = (x - x_reach, x + x_reach)
+    best, shortest = None, float(_NEAR_PIXELS)
+    for line in spec.lines:
+        trace = line.trace
+        extent = trace.y_range(window)
+        if extent is None or not extent[0] - y_reach <= y <= extent[1] + y_reach:
+            continue
+        start, end = trace.indices(window)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if start < end:
+                gaps = np.hypot(
+                    (trace.x[start:end] - x) / per_pixel[0], (trace.y[start:end] - y) / per_pixel[1]
+                )
+                index, distance = start + int(gaps.argmin()), float(gaps.min())
+            else:
+                ends = slice(start - 1, start + 1)
+                index = start - int(x - trace.x[start - 1] < trace.x[start] - x)
+                distance = abs(float(np.interp(x, trace.x[ends], trace.y[ends])) - y) / per_pixel[1]
+        if distance < shortest:
+            best, shortest = Reading(line, float(trace.x[index]), trace.logged_value(index)), distance
+    return best

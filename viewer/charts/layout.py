@@ -1,0 +1,94 @@
+"""Where each chart goes in the window. Only those in sight are then built."""
+
+import math
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import Literal
+
+from viewer.charts.catalogue import HEADLINE, Metric, Section
+
+GAP = 10
+_NARROWEST_CHART, _MOST_COLUMNS = 330, 4
+_LOWEST_CHART, _TALLEST_CHART = 200, 340
+_LEAD_SHARE = 0.56
+_STRIP_HEIGHT = 26
+
+
+@dataclass(frozen=True)
+class Slot:
+    kind: Literal["chart", "heading", "remark"]
+    # A metric's key, a section's title, or the remark itself.
+    key: str
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class _Row:
+    kind: Literal["chart", "heading", "remark"]
+    keys: list[str]
+    columns: int = 1
+    is_lead: bool = False
+
+
+def lay_out(
+    sections: Sequence[Section], collapsed: Set[str], remark: str, width: int, height: int
+) -> list[Slot]:
+    """The first chart is large, the row after it ends at the fold, and a few charts fill the window."""
+    rows = _rows(sections, collapsed, remark, min(max(width // _NARROWEST_CHART, 1), _MOST_COLUMNS))
+    chart_rows = [index for index, row in enumerate(rows) if row.kind == "chart"]
+    # The strips up to the third row of charts stay above the fold, to show that there is more.
+    above_fold = rows[: chart_rows[2]] if len(chart_rows) > 2 else rows
+    strips = sum(row.kind != "chart" for row in above_fold)
+    room = height - GAP * (len(above_fold) + 1) - min(strips, 3) * _STRIP_HEIGHT + max(strips - 3, 0) * GAP
+    if len(chart_rows) > 2 and not strips:
+        room -= _STRIP_HEIGHT
+    if len(chart_rows) == 1:
+        lead = usual = max(room, _LOWEST_CHART)
+    elif any(row.is_lead for row in rows):
+        usual = max(min(round(room * (1 - _LEAD_SHARE)), _TALLEST_CHART), _LOWEST_CHART)
+        lead = max(room - usual, usual)
+    else:
+        lead = usual = max(
+            room // 2 if len(chart_rows) == 2 else min(room // 2, _TALLEST_CHART), _LOWEST_CHART
+        )
+
+    slots, top = [], GAP
+    for row in rows:
+        tall = _STRIP_HEIGHT if row.kind != "chart" else lead if row.is_lead else usual
+        edges = [GAP + (width - GAP) * column // row.columns for column in range(row.columns + 1)]
+        slots += [
+            Slot(row.kind, key, edges[n], top, edges[n + 1] - edges[n] - GAP, tall)
+            for n, key in enumerate(row.keys)
+        ]
+        top += tall + GAP
+    return slots
+
+
+def _rows(sections: Sequence[Section], collapsed: Set[str], remark: str, columns: int) -> list[_Row]:
+    rows: list[_Row] = []
+    for section in sections:
+        metrics = section.metrics
+        if section.title != HEADLINE and len(sections) > 1:
+            rows.append(_Row("heading", [section.title]))
+            if section.title in collapsed:
+                continue
+        if section.title == HEADLINE and (metrics[0].role == "loss" or len(metrics) % columns == 1):
+            rows.append(_Row("chart", [metrics[0].key], is_lead=True))
+            metrics = metrics[1:]
+        rows += _chart_rows(metrics, columns, fill=section.title == HEADLINE or len(metrics) < columns)
+        if section.title == HEADLINE and remark:
+            rows.append(_Row("remark", [remark]))
+    return rows
+
+
+def _chart_rows(metrics: Sequence[Metric], columns: int, fill: bool) -> list[_Row]:
+    if fill and metrics:  # Four charts in three columns look better as two and two.
+        columns = math.ceil(len(metrics) / math.ceil(len(metrics) / columns))
+    keys = [
+        [metric.key for metric in metrics[start : start + columns]]
+        for start in range(0, len(metrics), columns)
+    ]
+    return [_Row("chart", each, len(each) if fill else columns) for each in keys]

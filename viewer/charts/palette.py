@@ -1,0 +1,31 @@
+"""Run colours. They follow the colour-blind-safe schemes of Okabe and Ito, and of Paul Tol."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+# Each hue as it is drawn on a light and on a dark background.
+_HUES = (
+    ("Blue", "#0072b2", "#4fa8f0"),
+    ("Orange", "#e69500", "#f2a93b"),
+    ("Green", "#009e73", "#2ec79a"),
+    ("Pink", "#cc79a7", "#e48fc0"),
+    ("Vermilion", "#d55e00", "#f0663c"),
+    ("Sky", "#56b4e9", "#b0e2f7"),
+    ("Indigo", "#4b35a8", "#9486f0"),
+    ("Olive", "#999933", "#e8dc5a"),
+    ("Wine", "#882255", "#c2577f"),
+    ("Grey", "#6b7280", "#a6adbb"),
+)
+HUE_NAMES = tuple(name for name, _, _ in _HUES)
+
+# A hue's number, or "#rrggbb" as the user chose it.
+Colour = int | str
+
+
+def resolve_colour(colour: Colour, dark: bool) -> str:
+    return colour if isinstance(colour, str) else _HUES[colour % len(_HUES)][2 if dark else 1]
+
+
+def least_used_hue(in_use: Iterable[Colour]) -> int:
+    uses = Counter(in_use)
+    return min(range(len(_HUES)), key=uses.__getitem__)

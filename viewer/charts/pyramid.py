@@ -1,0 +1,93 @@
+"""The minimum, maximum or sum of any stretch of an array, without visiting every element."""
+
+import numpy as np
+
+from viewer.model.buffer import EMPTY, Buffer, Floats, Indices
+
+_HALVINGS = 4
+FAN_OUT = 2**_HALVINGS
+_IDENTITY: dict[np.ufunc, float] = {np.minimum: np.inf, np.maximum: -np.inf, np.add: 0.0}
+
+
+class Pyramid:
+    """Each level reduces whole blocks of the one below. The values must be finite."""
+
+    def __init__(self, reducer: np.ufunc) -> None:
+        self._reducer = reducer
+        self._base = EMPTY
+        self._upper: list[Buffer] = []
+
+    def grow_to(self, values: Floats) -> None:
+        """`values` are the earlier ones with more at the end. Only the new ones are visited."""
+        self._base = below = values
+        depth = 0
+        while len(below) >= 4 * FAN_OUT:
+            if depth == len(self._upper):
+                self._upper.append(Buffer())
+            level = self._upper[depth]
+            blocks = below[level.size * FAN_OUT : len(below) // FAN_OUT * FAN_OUT]
+            # Pairwise is several times as fast as reducing short rows.
+            for _ in range(_HALVINGS):
+                blocks = self._reducer(blocks[0::2], blocks[1::2])
+            level.extend(blocks)
+            below, depth = level.view(), depth + 1
+
+    def between(self, edges: Indices) -> Floats:
+        """The exact result for each stretch between neighbouring `edges`, which must rise strictly."""
+        if edges[-1] - edges[0] <= 4 * FAN_OUT * len(edges):
+            return self._contiguous(self._base, edges)
+        result = np.full(len(edges) - 1, _IDENTITY[self._reducer])
+        starts, ends, level = edges[:-1], edges[1:], self._base
+        for above in self._upper:
+            if (ends - starts).sum() <= 2 * FAN_OUT * len(starts):
+                break
+            # The ragged ends are settled on this level, and the whole blocks between them on the next.
+            first, last = -(-starts // FAN_OUT), ends // FAN_OUT
+            head_ends = np.minimum(first * FAN_OUT, ends)
+            self._fold(result, level, starts, head_ends)
+            self._fold(result, level, np.maximum(last * FAN_OUT, head_ends), ends)
+            starts, ends, level = np.minimum(first, last), last, above.view()
+        self._fold(result, level, starts, ends)
+        return result
+
+    def over(self, start: int, end: int) -> float:
+        """The exact result for one stretch."""
+        pieces, level = [], self._base
+        for above in self._upper:
+            if end - start <= 16 * FAN_OUT:
+                break
+            first, last = -(-start // FAN_OUT), end // FAN_OUT
+            pieces += [level[start : first * FAN_OUT], level[last * FAN_OUT : end]]
+            start, end, level = first, last, above.view()
+        return float(self._reducer.reduce(np.concatenate([*pieces, level[start:end]])))
+
+    def roughly_between(self, edges: Indices) -> Floats:
+        """As `between`, but each edge moves back to a block's start, by less than a stretch."""
+        # The outermost stretches are often a neighbour outside the view and a part of a column.
+        inner = edges[2:-2]
+        shortest = int(np.diff(inner).min()) if len(inner) > 1 else 0
+        depth = min(max(shortest, 1).bit_length() - 1, _HALVINGS * len(self._upper)) // _HALVINGS
+        if depth == 0:
+            return self.between(edges)
+        block = FAN_OUT**depth
+        middle = self._contiguous(self._upper[depth - 1].view(), inner // block)
+        head = [self.over(edges[0], edges[1]), self.over(edges[1], edges[2])]
+        tail = [self.over(edges[-3] // block * block, edges[-2]), self.over(edges[-2], edges[-1])]
+        return np.concatenate([head, middle, tail])
+
+    def _contiguous(self, level: Floats, edges: Indices) -> Floats:
+        reduced: Floats = self._reducer.reduceat(level[: edges[-1]], edges[:-1])
+        return reduced
+
+    def _fold(self, result: Floats, level: Floats, starts: Indices, ends: Indices) -> None:
+        filled = np.flatnonzero(ends > starts)[::-1]
+        if not len(filled):
+            return
+        # reduceat also reduces whatever lies between the stretches, unless they come in falling order.
+        bounds = np.empty(2 * len(filled) + 1, dtype=np.intp)
+        bounds[0:-1:2], bounds[1::2] = starts[filled], ends[filled]
+        top = int(bounds[1])
+        bounds[1] = bounds[-1] = top - 1  # An index must lie inside the array, so the top stretch is redone.
+        reduced = self._reducer.reduceat(level[:top], bounds)[0:-1:2]
+        reduced[0] = self._reducer.reduce(level[bounds[0] : top])
+        result[filled] = self._reducer(result[filled], reduced)

@@ -1,0 +1,220 @@
+"""One chart as data. The window and the exports draw from this with the same code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from viewer.charts.catalogue import Metric, names_in
+from viewer.charts.scales import Range, ScaleChoice, padded, union, wants_log
+from viewer.charts.smoothing import DEFAULT_AMOUNT, SHORTEST_SMOOTHED
+from viewer.charts.trace import Trace
+from viewer.charts.x_axis import STEP, XAxis
+from viewer.model.buffer import Floats, starts_with
+from viewer.model.run import Run
+from viewer.model.series import Points, Series
+from viewer.model.units import count_of
+
+_X_PADDING, _Y_PADDING = 0.02, 0.07
+
+
+@dataclass(frozen=True)
+class ShownRun:
+    run: Run
+    label: str
+    colour: str
+
+
+@dataclass(frozen=True)
+class ChartOptions:
+    """What the user can set for one chart."""
+
+    y_scale: ScaleChoice = "auto"
+    # None leaves it to the kind of series.
+    smoothed: bool | None = None
+    with_eval: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    run_id: str
+    label: str
+    colour: str
+    name: str
+    trace: Trace
+    # 0 is solid. Further series of one run on one chart count up, and get other dashes.
+    variant: int = 0
+    smoothing: float = 0.0
+    # False where x goes back and forth, so that a line would only be a scribble.
+    connected: bool = True
+    superseded: tuple[Trace, ...] = ()
+    seams: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChartSpec:
+    key: str
+    title: str
+    x_axis: XAxis
+    x_label: str
+    log: bool
+    lines: tuple[Line, ...] = ()
+    # What the chart cannot show as a line, in words.
+    notes: tuple[str, ...] = ()
+    _traces: list[Trace] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._traces.extend(trace for line in self.lines for trace in (line.trace, *line.superseded))
+
+    def x_extent(self) -> Range | None:
+        return union(trace.x_range for trace in self._traces)
+
+    def fitted_y(self, x_range: Range) -> Range:
+        """A range that holds everything in `x_range`: nothing is clipped unless the user zooms."""
+        extent = union(trace.y_range(x_range) for trace in self._traces)
+        return padded(extent or union(trace.y_range() for trace in self._traces), _Y_PADDING, self.log)
+
+
+def fitted_x_ranges(specs: Sequence[ChartSpec]) -> list[Range]:
+    """One range for all, led by the first chart. A metric counted on another scale keeps its own."""
+    extents = [spec.x_extent() for spec in specs]
+    lead = next(filter(None, extents), None)
+    if lead is None:
+        return [padded(None, 0)] * len(specs)
+    span = lead[1] - lead[0]
+
+    def is_apart(spec: ChartSpec, extent: Range) -> bool:
+        reaches_far = max(extent[1] - lead[1], lead[0] - extent[0]) > span > 0
+        squeezed = extent[1] - lead[0] < span / 20 and any(len(line.trace.all_x) > 4 for line in spec.lines)
+        return reaches_far or squeezed
+
+    own = [
+        extent if extent and is_apart(spec, extent) else None
+        for spec, extent in zip(specs, extents, strict=True)
+    ]
+    shared = union(extent for extent, apart in zip(extents, own, strict=True) if not apart)
+    return [padded(extent or shared, _X_PADDING) for extent in own]
+
+
+def eval_twin(key: str) -> str:
+    return f"eval_{key}"
+
+
+class ChartBuilder:
+    """Makes one chart's specs. It keeps the traces between calls, so growth costs only the new points."""
+
+    def __init__(self) -> None:
+        self._traces: dict[tuple[object, ...], Trace] = {}
+
+    def build(
+        self,
+        metric: Metric,
+        runs: Sequence[ShownRun],
+        x_axis: XAxis = STEP,
+        options: ChartOptions | None = None,
+        smoothing: float = DEFAULT_AMOUNT,
+    ) -> ChartSpec:
+        options = options or ChartOptions()
+        keys = [metric.key, eval_twin(metric.key)] if options.with_eval else [metric.key]
+        members = [
+            (shown, name, variant + 2 * twin if variant else twin)
+            for shown in runs
+            for twin, key in enumerate(keys)
+            for variant, name in enumerate(names_in(shown.run, key))
+        ]
+        log = options.y_scale == "log"
+        if options.y_scale == "auto" and metric.role != "learning_rate":
+            log = wants_log([shown.run.series[name].values for shown, name, _ in members])
+
+        earlier, self._traces = self._traces, {}
+        lines, unplaced_runs, unplaced_points = [], set(), 0
+        for shown, name, variant in members:
+            run, series = shown.run, shown.run.series[name]
+            placed = [_placed(x_axis, run, points) for points in (series, *series.superseded)]
+            if placed[0] is None:
+                unplaced_runs.add(run.id)
+                continue
+            trace, *superseded = (
+                self._trace(earlier, (run.id, name, log, attempt), log, *found[:2])
+                for attempt, found in enumerate(placed)
+                if found
+            )
+            unplaced_points += len(series) - len(trace.values)
+            connected = placed[0][2]
+            amount = smoothing if connected and _is_smoothed(series, options) else 0.0
+            seams = _seams(x_axis, run, series)
+            lines.append(
+                Line(
+                    run.id,
+                    shown.label,
+                    shown.colour,
+                    name,
+                    trace,
+                    variant,
+                    amount,
+                    connected,
+                    (*superseded,),
+                    seams,
+                )
+            )
+        x_label = x_axis.label([shown.run for shown, _, _ in members])
+        notes = _missing_notes(lines)
+        if unplaced_runs:
+            notes.append(f"{count_of(len(unplaced_runs), 'run')} without {x_label}")
+        if unplaced_points:
+            notes.append(f"{count_of(unplaced_points, 'point')} without {x_label}")
+        return ChartSpec(metric.key, metric.title, x_axis, x_label, log, tuple(lines), tuple(notes))
+
+    def _trace(
+        self,
+        earlier: dict[tuple[object, ...], Trace],
+        key: tuple[object, ...],
+        log: bool,
+        x: Floats,
+        y: Floats,
+    ) -> Trace:
+        trace = earlier.get(key)
+        if trace is None or not (starts_with(x, trace.all_x) and starts_with(y, trace.values)):
+            trace = Trace(log)
+        if len(y) > len(trace.values):
+            trace.grow_to(x, y)
+        self._traces[key] = trace
+        return trace
+
+
+def _is_smoothed(series: Series, options: ChartOptions) -> bool:
+    if options.smoothed is not None:
+        return options.smoothed
+    return series.role in ("loss", "other") and len(series) >= SHORTEST_SMOOTHED
+
+
+def _placed(x_axis: XAxis, run: Run, points: Points) -> tuple[Floats, Floats, bool] | None:
+    """The x and the values in order of x, and whether that is still the order in which they were logged."""
+    x, values = x_axis.positions(run, points), points.values
+    if x is None:
+        return None
+    if x is points.steps:
+        return x, values, True
+    known = np.isfinite(x)
+    if not known.all():
+        x, values = x[known], values[known]
+    if np.all(x[1:] >= x[:-1]):
+        return x, values, True
+    order = np.argsort(x, kind="stable")
+    return x[order], values[order], not x_axis.is_metric or bool(np.all(x[1:] <= x[:-1]))
+
+
+def _seams(x_axis: XAxis, run: Run, series: Series) -> tuple[float, ...]:
+    if not series.seams or not len(series):
+        return ()
+    first_points = np.minimum(series.steps.searchsorted(series.seams), len(series) - 1)
+    x = x_axis.positions(run, series.select(first_points))
+    return () if x is None else tuple(x[np.isfinite(x)].tolist())
+
+
+def _missing_notes(lines: Sequence[Line]) -> list[str]:
+    def total(*kinds: str) -> int:
+        return sum(line.trace.missing[kind].size for line in lines for kind in kinds)
+
+    counts = {"NaN": total("nan"), "infinite": total("inf", "-inf"), "≤ 0 hidden": total("non_positive")}
+    return [f"{count:,} {what}" for what, count in counts.items() if count]

@@ -1,0 +1,120 @@
+"""Round, distinct tick labels."""
+
+import math
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from viewer.charts.scales import Range
+from viewer.model.units import format_duration
+
+# `count` is for steps: whole numbers, with k and M. A `log` axis holds logarithms.
+TickStyle = Literal["linear", "log", "count", "duration"]
+
+_SUFFIXES = ((12, "T"), (9, "B"), (6, "M"), (3, "k"))
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_DURATION_STEPS = (
+    *(1, 2, 5, 10, 15, 30),
+    *(minutes * _MINUTE for minutes in (1, 2, 5, 10, 15, 30)),
+    *(hours * _HOUR for hours in (1, 2, 3, 6, 12)),
+)
+
+
+class Tick(NamedTuple):
+    position: float
+    label: str
+
+
+def ticks(extent: Range, most: int, style: TickStyle) -> list[Tick]:
+    """About `most` ticks or fewer."""
+    most = max(most, 2)
+    if not (math.isfinite(extent[1] - extent[0]) and extent[1] > extent[0]):
+        return []
+    if style == "log":
+        return _log_ticks(extent, most)
+    if style == "duration":
+        return _duration_ticks(extent, most)
+    values = _round_values(extent, most, whole=style == "count")
+    return list(map(Tick, map(float, values), _labels(values, style == "count")))
+
+
+def _round_values(extent: Range, most: int, whole: bool = False) -> list[Decimal]:
+    """Decimals, so that 0.1 + 0.2 is labelled 0.3."""
+    low, high = map(Decimal, extent)
+    exponent = ((high - low) / most).adjusted()
+    values: list[Decimal] = []
+    for step in (Decimal(digit).scaleb(exponent) for digit in (10, 5, 2, 1)):
+        finer = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        if (len(finer) > most + 1 and len(values) >= 2) or (whole and step < 1 and values):
+            break
+        values = finer
+    return values
+
+
+def _labels(values: list[Decimal], compact: bool = False) -> list[str]:
+    largest = max(map(abs, values), default=Decimal(0))
+    if not largest:
+        return ["0"] * len(values)
+    size = largest.adjusted()
+    if -3 <= size < 15:
+        if size >= (4 if compact else 5):
+            power, suffix = next(entry for entry in _SUFFIXES if size >= entry[0])
+            short = [_plain(value.scaleb(-power)) + suffix if value else "0" for value in values]
+            if max(map(len, short)) <= 6:
+                return short
+        decimals = max(0, *(-int(value.normalize().as_tuple().exponent) for value in values))
+        return [f"{value:,.{decimals}f}" if value else "0" for value in values]
+    return [_scientific(value) for value in values]
+
+
+def _plain(value: Decimal) -> str:
+    return f"{value.normalize():,f}"
+
+
+def _scientific(value: Decimal) -> str:
+    return f"{_plain(value.scaleb(-value.adjusted()))}e{value.adjusted()}" if value else "0"
+
+
+def _log_ticks(extent: Range, most: int) -> list[Tick]:
+    low, high = max(extent[0], -323.0), min(extent[1], 308.0)
+    if high <= low:
+        return []
+    if high - low < 0.8:
+        values = [value for value in _round_values((10**low, 10**high), most) if value > 0]
+        return list(map(Tick, (float(value.log10()) for value in values), _labels(values)))
+    powers = range(math.floor(low), math.ceil(high) + 1)
+    choices = [
+        [Decimal(digit).scaleb(power) for power in powers for digit in set_] for set_ in ((1, 2, 5), (1, 3))
+    ]
+    choices += [
+        [Decimal(1).scaleb(power) for power in powers if power % stride == 0]
+        for stride in (1, 2, 3, 5, 10, 20, 50, 100, 200)
+    ]
+    values = []
+    for choice in choices[0 if high - low < 4 else 2 :]:
+        fewer = [
+            value
+            for value in choice
+            if low <= value.adjusted() + math.log10(value.as_tuple().digits[0]) <= high
+        ]
+        if len(fewer) < 2 and values:
+            break
+        values = fewer
+        if len(values) <= most + 1:
+            break
+    plain = all(-3 <= value.adjusted() <= 4 for value in values)
+    return [Tick(float(value.log10()), _plain(value) if plain else _scientific(value)) for value in values]
+
+
+def _duration_ticks(extent: Range, most: int) -> list[Tick]:
+    low, high = extent
+    wanted = (high - low) / most
+    step = next((step for step in _DURATION_STEPS if step >= wanted), None)
+    if step is None:
+        days = _round_values((low / _DAY, high / _DAY), most, whole=True)
+        return [Tick(float(day) * _DAY, f"{_plain(day)}d" if day else "0") for day in days]
+    marks = [float(n * step) for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    labels = [format_duration(mark) if mark else "0" for mark in marks]
+    if len(marks) >= 2 and len(set(labels)) == len(labels) and (step >= _MINUTE or high < _HOUR):
+        return list(map(Tick, marks, labels))
+    seconds = _round_values(extent, most)
+    return [Tick(float(second), f"{_plain(second)}s") for second in seconds]

@@ -1,0 +1,158 @@
+"""One series, ready to be drawn at any zoom."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.charts.pyramid import Pyramid
+from viewer.charts.scales import Range
+from viewer.model.buffer import EMPTY, Buffer, Floats, Indices
+
+Flags = NDArray[np.bool_]
+# Why a point has no place on the y axis.
+MISSING_KINDS = ("nan", "inf", "-inf", "non_positive")
+
+
+@dataclass(frozen=True)
+class Polyline:
+    x: Floats
+    y: Floats
+    # Whether each point is joined to the one before it.
+    joined: Flags
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """One entry per pixel column that holds points, so that no spike is lost."""
+
+    x: Floats
+    first: Floats
+    low: Floats
+    high: Floats
+    last: Floats
+    joined: Flags
+
+    def polyline(self) -> Polyline:
+        rising = self.last >= self.first
+        extremes = np.where(rising, self.low, self.high), np.where(rising, self.high, self.low)
+        joined = np.ones((len(self.x), 4), dtype=bool)
+        joined[:, 0] = self.joined
+        return Polyline(
+            np.repeat(self.x, 4), np.column_stack([self.first, *extremes, self.last]).ravel(), joined.ravel()
+        )
+
+
+class Trace:
+    """`x` and `y` hold the points that can be drawn, with y as a logarithm on a log axis."""
+
+    def __init__(self, log: bool) -> None:
+        self.log = log
+        # Every point as it was logged, in order of x.
+        self.all_x = self.values = self.x = self.y = EMPTY
+        self.missing = {kind: Buffer() for kind in MISSING_KINDS}
+        self._x_copy: Buffer | None = None
+        self._y_copy: Buffer | None = None
+        # Indices of the drawn points that follow a missing one.
+        self._breaks = Buffer()
+        self._low, self._high = Pyramid(np.minimum), Pyramid(np.maximum)
+        self._sums = Pyramid(np.add)
+
+    def grow_to(self, x: Floats, values: Floats) -> None:
+        """`x` and `values` are the earlier ones with more at the end. Only the new ones are visited."""
+        new_x, new_y = x[len(self.values) :], values[len(self.values) :]
+        drawable = np.isfinite(new_y)
+        if self.log:
+            drawable &= new_y > 0
+        if not drawable.all():
+            self._note_missing(new_x, new_y, drawable)
+            new_x, new_y = new_x[drawable], new_y[drawable]
+            self._x_copy = self._x_copy or Buffer(self.x)
+        if self.log or self._x_copy:
+            self._y_copy = self._y_copy or Buffer(self.y)
+            self._y_copy.extend(np.log10(new_y) if self.log else new_y)
+        if self._x_copy:
+            self._x_copy.extend(new_x)
+        self.all_x, self.values = x, values
+        # A clean series on a linear axis is never copied.
+        self.x = self._x_copy.view() if self._x_copy else x
+        self.y = self._y_copy.view() if self._y_copy else values
+        self._low.grow_to(self.y)
+        self._high.grow_to(self.y)
+
+    def _note_missing(self, x: Floats, values: Floats, drawable: Flags) -> None:
+        where = np.flatnonzero(~drawable)
+        lost = values[where]
+        kinds = (np.isnan(lost), lost == np.inf, lost == -np.inf, np.isfinite(lost))
+        for kind, chosen in zip(MISSING_KINDS, kinds, strict=True):
+            self.missing[kind].extend(x[where[chosen]])
+        breaks = np.unique(where - np.arange(len(where))) + len(self.y)
+        known = self._breaks.view()
+        self._breaks.extend(breaks[breaks > (known[-1] if len(known) else -1)].astype(np.float64))
+
+    @property
+    def x_range(self) -> Range | None:
+        return (float(self.all_x[0]), float(self.all_x[-1])) if len(self.all_x) else None
+
+    def indices(self, x_range: Range) -> tuple[int, int]:
+        return int(self.x.searchsorted(x_range[0])), int(self.x.searchsorted(x_range[1], side="right"))
+
+    def y_range(self, x_range: Range | None = None) -> Range | None:
+        """Of the points in `x_range`, or where it falls between two points, of those two."""
+        start, end = self.indices(x_range) if x_range else (0, len(self.x))
+        if start == end and 0 < start < len(self.x):
+            start, end = start - 1, end + 1
+        if start == end:
+            return None
+        return self._low.over(start, end), self._high.over(start, end)
+
+    def logged_value(self, index: int) -> float:
+        """The value behind `y[index]`, which on a log axis cannot be computed back exactly."""
+        if not self.log:
+            return float(self.y[index])
+        x = self.x[index]
+        alike = self.values[self.all_x.searchsorted(x) : self.all_x.searchsorted(x, side="right")]
+        return float(alike[np.isfinite(alike) & (alike > 0)][index - self.x.searchsorted(x)])
+
+    def follows_gap(self, indices: Indices) -> Flags:
+        breaks = self._breaks.view()
+        if not len(breaks):
+            return np.zeros(len(indices), dtype=bool)
+        found: Flags = breaks[np.minimum(breaks.searchsorted(indices), len(breaks) - 1)] == indices
+        return found
+
+    def lone_points(self, x_range: Range) -> Indices:
+        """Those with a gap or an end on both sides. No line would show them."""
+        start, end = self.indices(x_range)
+        bounds = np.unique(np.concatenate([[0], self._breaks.view(), [len(self.x)]])).astype(np.intp)
+        lone: Indices = bounds[:-1][np.diff(bounds) == 1]
+        return lone[(lone >= start) & (lone < end)]
+
+    def sums(self, edges: Indices) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._sums.grow_to(self.y)
+            return self._sums.between(edges)
+
+    def polyline(self, x_range: Range) -> Polyline:
+        """Every point in `x_range`, and the neighbours outside that its lines lead to."""
+        start, end = self.indices(x_range)
+        chosen = np.arange(max(start - 1, 0), min(end + 1, len(self.x)))
+        return Polyline(self.x[chosen], self.y[chosen], ~self.follows_gap(chosen))
+
+    def envelope(self, x_range: Range, columns: int, exact: bool = True) -> Envelope:
+        """Unless `exact`, a value may show one column away from its own."""
+        left, right = x_range
+        width = (right - left) / columns
+        start, end = self.indices(x_range)
+        edges = self.x.searchsorted(left + width * np.arange(columns + 1))
+        edges[-1] = end
+        filled = np.flatnonzero(np.diff(edges) > 0)
+        centres, edges = left + width * (filled + 0.5), np.append(edges[filled], end)
+        if start > 0:
+            centres, edges = np.append(self.x[start - 1], centres), np.append(start - 1, edges)
+        if end < len(self.x):
+            centres, edges = np.append(centres, self.x[end]), np.append(edges, end + 1)
+        reduce = Pyramid.between if exact else Pyramid.roughly_between
+        starts = edges[:-1]
+        low, high = reduce(self._low, edges), reduce(self._high, edges)
+        return Envelope(centres, self.y[starts], low, high, self.y[edges[1:] - 1], ~self.follows_gap(starts))

@@ -1,0 +1,49 @@
+"""View machine-learning training runs: their curves, and the hardware behind them.
+
+With no command, opens the window on the given files and folders.
+
+commands (each has its own --help):
+  runview info PATH ...            what was found, as text or JSON
+  runview export PATH ... -o FILE  a figure, with no display needed
+  runview capture                  this machine, as a wandb-metadata.json
+"""
+
+import argparse
+import os
+import sys
+
+from viewer.locations import resource
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", metavar="PATH", nargs="*", help="a log file or a run folder")
+    parser.add_argument("--demo", action="store_true", help="open the bundled sample runs")
+    parser.add_argument("--version", action="store_true", help="print the version")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"runview {version('runview')}")
+        return 0
+    if has_display():
+        from viewer.ui.app import run_window
+
+        return run_window(args.paths, args.demo)
+
+    from viewer.cli import info
+
+    paths = [*args.paths, *([str(resource("demo"))] if args.demo else [])]
+    status = info.run(argparse.Namespace(paths=paths, json=False)) if paths else 1
+    print(
+        "There is no display to open a window on. For a figure: runview export PATH -o curves.png",
+        file=sys.stderr,
+    )
+    return status
+
+
+def has_display() -> bool:
+    if sys.platform in ("darwin", "win32"):
+        return True
+    return any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))

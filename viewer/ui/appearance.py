@@ -1,0 +1,60 @@
+"""Which theme is in force, and putting it on the application."""
+
+from functools import cache
+
+import fontpkg
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
+from PySide6.QtWidgets import QApplication, QWidget
+
+from viewer.locations import resource
+from viewer.ui.theme import BODY_PIXELS, DARK, LIGHT, THEMES, Theme, palette_of, style_sheet_of
+
+
+def install_style(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    families = QFontDatabase.applicationFontFamilies(
+        QFontDatabase.addApplicationFont(str(fontpkg.path("Inter")))
+    )
+    body = QFont(families[0]) if families else application.font()
+    body.setPixelSize(BODY_PIXELS)
+    # Hinted widths change with the scale, which would shift a figure's text.
+    body.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)
+    application.setFont(body)
+
+
+@cache
+def _style_sheet(theme: Theme) -> str:
+    return style_sheet_of(theme, resource("style.qss").read_text(encoding="utf-8"))
+
+
+def dress(widget: QWidget, theme: Theme) -> None:
+    """Give one widget a theme of its own, whatever the application's is."""
+    widget.setPalette(palette_of(theme))
+    widget.setStyleSheet(f"QWidget {{ color: {theme.text}; }}\n{_style_sheet(theme)}")
+
+
+class Appearance(QObject):
+    changed = Signal()
+
+    def __init__(self, choice: str, parent: QObject) -> None:
+        super().__init__(parent)
+        self.theme = LIGHT
+        self._choice, self._applied = choice, False
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply)
+        self._apply()
+
+    def choose(self, choice: str) -> None:
+        """`choice` is "light", "dark" or "system"."""
+        self._choice = choice
+        self._apply()
+
+    def _apply(self) -> None:
+        system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        theme = THEMES.get(self._choice, DARK if system_is_dark else LIGHT)
+        application = QApplication.instance()
+        if isinstance(application, QApplication) and not (self._applied and theme is self.theme):
+            self.theme, self._applied = theme, True
+            application.setPalette(palette_of(theme))
+            application.setStyleSheet(_style_sheet(theme))
+            self.changed.emit()

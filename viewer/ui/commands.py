@@ -1,0 +1,210 @@
+"""Everything that the menus and shortcuts can do."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu
+
+from viewer.locations import write_atomically
+from viewer.ui.dialogs.export import ExportDialog, remembered_canvas
+from viewer.ui.dialogs.failure import show_message, versions
+from viewer.ui.dialogs.files import choose_to_open, choose_to_save
+from viewer.ui.dialogs.shortcuts import ShortcutSheet
+from viewer.ui.export.output import as_image
+from viewer.ui.export.sources import ExportSources
+from viewer.ui.icons import icon
+from viewer.ui.panels.welcome import short_path
+from viewer.ui.text import menu_text
+
+if TYPE_CHECKING:
+    from viewer.ui.window import MainWindow
+
+_ZOOM_STEP = 0.7
+
+
+class Commands(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window = window
+        opener, state, add = window.opener, window.state, self._action
+        self._sources = ExportSources(window.workspace, state, window.grid, window.hardware)
+
+        self.open = add("&Open…", ["Ctrl+O"], partial(self._choose, False), "file-outline")
+        self.open_folder = add(
+            "Open &Folder…", ["Ctrl+Shift+O"], partial(self._choose, True), "folder-outline"
+        )
+        self.demo = add("Open the &Demo", [], opener.open_demo)
+        self.paste = add("&Paste a Path or Log", ["Ctrl+V"], self._paste)
+        self.export = add("&Export…", ["Ctrl+E"], self.export_figure, "image-outline")
+        self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], self.copy_figure)
+        self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
+        self.close_run = add("Close &Run", ["Ctrl+W"], window.sidebar.run_list.close_chosen)
+        self.close_all = add("Close &All", ["Ctrl+Shift+W"], opener.close_all)
+        self.quit = add("&Quit", ["Ctrl+Q"], window.close)
+        self.quit.setMenuRole(QAction.MenuRole.QuitRole)
+
+        self.find = add("&Filter Metrics", ["/", "Ctrl+F"], window.focus_filter)
+        self.zoom_in = add("Zoom &In", ["+", "="], partial(window.grid.zoom, _ZOOM_STEP))
+        self.zoom_out = add("Zoom &Out", ["-"], partial(window.grid.zoom, 1 / _ZOOM_STEP))
+        self.reset_zoom = add("&Reset Zoom", ["0"], state.reset_view)
+        self.back = add("&Back to All Charts", ["Esc"], window.leave_detour)
+        self.this_machine = self._switch("This &Machine", "Ctrl+M", False, window.show_this_machine)
+        self.this_machine.setIcon(icon("chip"))
+        self.show_runs = self._switch(
+            "R&uns Panel", "Ctrl+1", window.settings.show_runs, window.arrange_panels
+        )
+        self.show_hardware = self._switch(
+            "&Hardware Panel", "Ctrl+2", window.settings.show_hardware, window.arrange_panels
+        )
+        self.show_problems = self._switch("&Problems", "Ctrl+3", False, window.arrange_panels)
+        self.shortcuts = add("&Shortcuts", ["?", "F1"], self._show_shortcuts)
+        self.about = add("&About Runview", [], self._show_about)
+        self.about.setMenuRole(QAction.MenuRole.AboutRole)
+        self.open_folder.setIconText("Open folder…")
+        self.this_machine.setIconText("This machine")
+        self.open.setIconText("Open…")
+        self.export.setIconText("Export…")
+        self.menus = self._build_menus()
+
+    def enable_what_applies(self, has_runs: bool, has_curves: bool) -> None:
+        for action in (self.close_run, self.close_all):
+            action.setEnabled(has_runs)
+        for action in (self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back):
+            action.setEnabled(has_curves)
+        for action in (self.export, self.copy_image):
+            action.setEnabled(has_curves or self._window.hardware.machine is not None)
+        self._run_menu.setEnabled(has_runs)
+
+    def export_figure(self, subject: str = "") -> None:
+        window = self._window
+        if not self._sources.subjects():
+            window.status.tell("Nothing to export: no chart is shown")
+            return
+        dialog = ExportDialog(
+            self._sources, subject or self._in_front(), window.settings, window.background, window
+        )
+        dialog.copied.connect(self._confirm_copy)
+        dialog.open()
+
+    def copy_figure(self, subject: str = "") -> None:
+        subjects, canvas = self._sources.subjects(), remembered_canvas(self._window.settings)
+        if subjects:
+            chosen = next(
+                (each for each in subjects if each.key == (subject or self._in_front())), subjects[0]
+            )
+            QApplication.clipboard().setImage(as_image(self._sources.drawing(chosen, canvas.theme), canvas))
+            self._confirm_copy()
+
+    def save_snapshot(self) -> None:
+        folder = self._window.settings.last_export_folder or os.path.expanduser("~")
+        suggestion = os.path.join(folder, "wandb-metadata.json")
+        choose_to_save(
+            self._window,
+            "Save a snapshot of this machine",
+            suggestion,
+            [("JSON", ".json")],
+            self.write_snapshot,
+        )
+
+    def write_snapshot(self, path: str) -> None:
+        def job() -> None:
+            from viewer.capture.sampler import Sampler
+            from viewer.capture.snapshot import snapshot_json
+
+            with Sampler() as sampler:
+                write_atomically(Path(path), snapshot_json(sampler.sample()))
+
+        self._window.background.write(path, job, f"Saved {path}")
+
+    def _action(self, text: str, keys: list[str], slot: Callable[[], object], icon_name: str = "") -> QAction:
+        action = QAction(text, self)
+        action.setShortcuts([QKeySequence(each) for each in keys])
+        if icon_name:
+            action.setIcon(icon(icon_name))
+        action.setIconVisibleInMenu(False)
+        action.triggered.connect(lambda: slot())
+        return action
+
+    def _switch(self, text: str, keys: str, on: bool, slot: Callable[[], object]) -> QAction:
+        action = self._action(text, [keys], slot)
+        action.setCheckable(True)
+        action.setChecked(on)
+        return action
+
+    def _build_menus(self) -> list[QMenu]:
+        bar = self._window.menuBar()
+        file, view, self._run_menu, help_menu = (
+            bar.addMenu(title) for title in ("&File", "&View", "&Run", "&Help")
+        )
+        file.addActions([self.open, self.open_folder])
+        self.recent_menu = file.addMenu("Open Recen&t")
+        self.recent_menu.aboutToShow.connect(self._list_recent)
+        _add_groups(
+            file,
+            [self.demo, self.paste],
+            [self.export, self.copy_image, self.snapshot],
+            [self.close_run, self.close_all],
+            [self.quit],
+        )
+        _add_groups(
+            view,
+            [self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back],
+            [self.this_machine, self.show_runs, self.show_hardware, self.show_problems],
+        )
+        themes, exclusive = view.addMenu("&Theme"), QActionGroup(self)
+        for choice, text in (("system", "Follow the &System"), ("light", "&Light"), ("dark", "&Dark")):
+            action = self._switch(
+                text, "", self._window.settings.theme == choice, partial(self._choose_theme, choice)
+            )
+            themes.addAction(exclusive.addAction(action))
+        self._window.sidebar.run_list.fill_menu(self._run_menu)
+        help_menu.addActions([self.shortcuts, self.about])
+        return [file, view, self._run_menu, help_menu]
+
+    def _list_recent(self) -> None:
+        opener, recent = self._window.opener, self._window.settings.recent
+        self.recent_menu.clear()
+        for path in recent:
+            self.recent_menu.addAction(menu_text(short_path(path)), partial(opener.open, [path]))
+        self.recent_menu.addSeparator()
+        self.recent_menu.addAction(
+            "Clear the List" if recent else "Nothing yet", opener.clear_recent
+        ).setEnabled(bool(recent))
+
+    def _choose(self, folder: bool) -> None:
+        choose_to_open(self._window, self._window.settings.last_folder, folder, self._window.opener.open)
+
+    def _paste(self) -> None:
+        data = QApplication.clipboard().mimeData()
+        if data is None or not self._window.opener.open_data(data):
+            self._window.status.tell("The clipboard holds no path or text")
+
+    def _in_front(self) -> str:
+        maximised = self._window.state.maximised
+        return f"chart:{maximised}" if maximised else ""
+
+    def _confirm_copy(self) -> None:
+        self._window.status.tell("Copied the figure to the clipboard")
+
+    def _choose_theme(self, choice: str) -> None:
+        self._window.settings.theme = choice
+        self._window.appearance.choose(choice)
+
+    def _show_shortcuts(self) -> None:
+        ShortcutSheet(self.menus, self._window).open()
+
+    def _show_about(self) -> None:
+        about = "A desktop viewer for machine-learning training runs. MIT licence."
+        show_message(self._window, "About Runview", f"{about}\n\n{versions()}")
+
+
+def _add_groups(menu: QMenu, *groups: list[QAction]) -> None:
+    for number, group in enumerate(groups):
+        if number:
+            menu.addSeparator()
+        menu.addActions(group)

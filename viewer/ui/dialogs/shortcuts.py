@@ -1,0 +1,58 @@
+"""The shortcut sheet. It is made from the menus, so it cannot go out of date."""
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QWidget
+
+from viewer.ui.controls import STRETCH, column, row
+from viewer.ui.text import Label
+
+_POINTER = (
+    ("Zoom along x", "Wheel"),
+    ("Zoom along y", "Ctrl+wheel"),
+    ("Pan", "Drag"),
+    ("Zoom to a box", "Shift+drag"),
+    ("Reset the zoom", "Double-click"),
+    ("Select a run", "Click its line"),
+    ("Scroll", "Wheel over a heading"),
+)
+
+
+class ShortcutSheet(QDialog):
+    def __init__(self, menus: list[QMenu], parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Shortcuts")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        groups = {menu.title().replace("&", ""): list(_shortcuts(menu)) for menu in menus}
+        columns = (
+            {"File": groups["File"], "Help": groups["Help"]},
+            {"View": groups["View"]},
+            {"In the run list": groups["Run"], "On a chart": list(_POINTER)},
+        )
+        self.setLayout(
+            row(*(column(_table(each), STRETCH) for each in columns), spacing=44, margins=(24, 12, 24, 22))
+        )
+
+
+def _shortcuts(menu: QMenu) -> Iterator[tuple[str, str]]:
+    for action in menu.actions():
+        if not action.shortcut().isEmpty():
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            yield action.text().replace("&", "").removesuffix("…"), keys
+
+
+def _table(groups: dict[str, list[tuple[str, str]]]) -> QGridLayout:
+    table = QGridLayout()
+    table.setHorizontalSpacing(22)
+    table.setVerticalSpacing(7)
+    for title, entries in groups.items():
+        heading = Label(title, bold=True)
+        heading.setContentsMargins(0, 10, 0, 0)
+        table.addWidget(heading, table.rowCount(), 0, 1, 2)
+        for what, keys in entries:
+            line = table.rowCount()
+            table.addWidget(Label(what), line, 0)
+            table.addWidget(Label(keys, "muted"), line, 1, Qt.AlignmentFlag.AlignRight)
+    return table

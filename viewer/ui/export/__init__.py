@@ -1,0 +1,1 @@
+"""Figures, drawn afresh at their own size and theme."""

@@ -1,0 +1,192 @@
+"""A chart in the window, with its heading and buttons."""
+
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer, Signal
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtWidgets import QFrame, QMenu, QWidget
+
+from viewer.charts.catalogue import Metric
+from viewer.charts.cursor import Reading, readings_at
+from viewer.charts.scales import Range
+from viewer.charts.spec import ChartBuilder, ChartSpec, ShownRun
+from viewer.model.units import format_number
+from viewer.ui.chart_state import ChartState
+from viewer.ui.controls import STRETCH, column, quiet_button, row
+from viewer.ui.icons import icon
+from viewer.ui.plots.chart import Chart
+from viewer.ui.text import ElidedLabel, describe, tooltip
+from viewer.ui.theme import SMALL_PIXELS, Theme
+
+# A chart that took longer than this to draw is drafted while it moves, and refined once it rests.
+_SLOW_SECONDS = 0.008
+_REST_MILLISECONDS = 120
+_CURSOR_REACH_PIXELS = 8
+
+
+class Card(QFrame):
+    # The pointer's place in the plot area, or None when it leaves.
+    pointed = Signal(object, object)
+    clicked = Signal(object)
+    export_requested = Signal(str)
+    copy_requested = Signal(str)
+
+    def __init__(self, state: ChartState, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setObjectName("card")
+        self._state = state
+        self._builder = ChartBuilder()
+        self.key = ""
+        self.spec: ChartSpec | None = None
+        self.chart = Chart()
+        self.title = ElidedLabel(bold=True)
+        self.notes = ElidedLabel(tone="warning", pixels=SMALL_PIXELS)
+        self._value = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
+        self.eval_button = quiet_button("Lay the eval metric over this chart", text="+ eval", checkable=True)
+        self.log_button = quiet_button("Log scale", text="log", checkable=True)
+        self.pin_button = quiet_button("Pin to the top", "pin-outline", checkable=True)
+        self.maximise_button = quiet_button("Maximise", "arrow-expand")
+        self._menu_button = quiet_button("Chart menu", "dots-horizontal")
+        buttons = (
+            self.eval_button,
+            self.log_button,
+            self.pin_button,
+            self.maximise_button,
+            self._menu_button,
+        )
+        heading = row(
+            self.title, 8, self.notes, 6, self._value, STRETCH, *buttons, spacing=1, margins=(10, 0, 2, 0)
+        )
+        self.setLayout(column(heading, self.chart, spacing=2, margins=(4, 6, 4, 4)))
+
+        self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
+        self._rest.timeout.connect(self._refine)
+        self.eval_button.clicked.connect(self._set_with_eval)
+        self.log_button.clicked.connect(self._set_log)
+        self.pin_button.clicked.connect(self._toggle_pin)
+        self.maximise_button.clicked.connect(self._toggle_maximised)
+        self._menu_button.clicked.connect(self._open_menu_at_button)
+        self.chart.box.x_requested.connect(state.set_x_range)
+        self.chart.box.y_requested.connect(self._set_y_range)
+        self.chart.box.reset_requested.connect(state.reset_view)
+        self.chart.box.clicked.connect(self._announce_click)
+        self.chart.viewport().installEventFilter(self)
+
+    def rebuild(self, metric: Metric, runs: list[ShownRun], has_eval_twin: bool) -> None:
+        state, self.key = self._state, metric.key
+        options = state.options(metric.key)
+        spec = self._builder.build(metric, runs, state.x_axis, options, state.smoothing)
+        if self.spec and self.spec.log != spec.log:  # A zoom in logarithms means nothing on a linear axis.
+            state.y_ranges.pop(metric.key, None)
+        self.spec = spec
+        self.title.setText(spec.title)
+        self.title.setToolTip(tooltip("\n".join(metric.names[:20])))
+        self.chart.setAccessibleName(f"Chart of {spec.title}")
+        self.notes.setText(" · ".join(spec.notes))
+        self.notes.setToolTip(tooltip("\n".join(spec.notes)))
+        self.notes.setVisible(bool(spec.notes))
+        self.eval_button.setVisible(has_eval_twin)
+        self.eval_button.setChecked(options.with_eval)
+        self.log_button.setChecked(spec.log)
+        self.pin_button.setChecked(metric.key in state.pinned)
+        maximised = state.maximised == metric.key
+        self.maximise_button.setIcon(icon("arrow-collapse" if maximised else "arrow-expand"))
+        describe(self.maximise_button, "Back to all charts (Esc)" if maximised else "Maximise")
+
+    def release(self) -> None:
+        """Let go of the data, for a card that waits to be used again."""
+        self.hide()
+        self.key, self.spec, self._builder = "", None, ChartBuilder()
+        self.chart.clear()
+
+    def draw(self, x_range: Range, theme: Theme) -> None:
+        if self.spec is None:
+            return
+        # The first change is drawn in full; only a quick succession of them counts as motion.
+        self.chart.curves.draft = (
+            self._rest.isActive() and self.chart.curves.last_exact_seconds > _SLOW_SECONDS
+        )
+        self._rest.start()
+        self.chart.show_spec(self.spec, x_range, self._state.y_ranges.get(self.key), theme)
+
+    def readings_at(self, x: float) -> list[Reading]:
+        reach = self.chart.view.per_pixel[0] * _CURSOR_REACH_PIXELS
+        return readings_at(self.spec, x, reach) if self.spec else []
+
+    def show_cursor(self, x: float | None, run_id: str | None) -> None:
+        """Mark each line's point at `x`, and give `run_id`'s value in the heading."""
+        readings = [] if x is None else self.readings_at(x)
+        self.chart.pointer.show_cursor(x, readings)
+        own = (reading for reading in readings if reading.line.run_id == run_id or len(readings) == 1)
+        self._value.setText(next((format_number(reading.value, 5) for reading in own), ""))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseMove:
+            area = self.chart.plot_area
+            hovering = area.contains(event.position()) and event.buttons() == Qt.MouseButton.NoButton
+            self.pointed.emit(self, event.position() - area.topLeft() if hovering else None)
+        elif event.type() == QEvent.Type.Leave:
+            self.pointed.emit(self, None)
+        elif isinstance(event, QContextMenuEvent):
+            self.menu().popup(event.globalPos())
+            return True
+        return False
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.position().y() < self.chart.y():
+            self._toggle_maximised()
+
+    def to_parent(self, position: QPointF) -> QPoint:
+        in_chart = (position + self.chart.plot_area.topLeft()).toPoint()
+        return self.mapToParent(self.chart.mapToParent(in_chart))
+
+    def menu(self) -> QMenu:
+        state, key = self._state, self.key
+        options = state.options(key)
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for label, scale in (
+            ("&Automatic Scale", "auto"),
+            ("&Linear Scale", "linear"),
+            ("Lo&g Scale", "log"),
+        ):
+            action = menu.addAction(label, partial(state.set_options, key, y_scale=scale))
+            action.setCheckable(True)
+            action.setChecked(options.y_scale == scale)
+        menu.addSeparator()
+        smoothed = bool(self.spec and any(line.smoothing for line in self.spec.lines))
+        action = menu.addAction("&Smooth This Chart", lambda: state.set_options(key, smoothed=not smoothed))
+        action.setCheckable(True)
+        action.setChecked(smoothed)
+        action.setEnabled(state.smoothing > 0)
+        menu.addAction("&Reset Zoom", state.reset_view)
+        menu.addSeparator()
+        menu.addAction("&Copy as Image", lambda: self.copy_requested.emit(f"chart:{key}"))
+        menu.addAction("&Export…", lambda: self.export_requested.emit(f"chart:{key}"))
+        return menu
+
+    def _open_menu_at_button(self) -> None:
+        self.menu().popup(self._menu_button.mapToGlobal(self._menu_button.rect().bottomLeft()))
+
+    def _refine(self) -> None:
+        if self.chart.curves.draft:
+            self.chart.curves.draft = False
+            self.chart.arrange()
+
+    def _announce_click(self) -> None:
+        self.clicked.emit(self)
+
+    def _set_y_range(self, y_range: Range) -> None:
+        self._state.set_y_range(self.key, y_range)
+
+    def _set_with_eval(self, on: bool) -> None:
+        self._state.set_options(self.key, with_eval=on)
+
+    def _set_log(self, on: bool) -> None:
+        self._state.set_options(self.key, y_scale="log" if on else "linear")
+
+    def _toggle_pin(self) -> None:
+        self._state.toggle_pin(self.key)
+
+    def _toggle_maximised(self) -> None:
+        self._state.maximise(None if self._state.maximised == self.key else self.key)

@@ -1,0 +1,256 @@
+"""The scrolling grid of charts. Only those in sight exist."""
+
+import time
+from enum import IntFlag
+
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QToolButton, QWidget
+
+from viewer.charts.catalogue import Metric, Section, arrange, metrics_of
+from viewer.charts.cursor import point_near
+from viewer.charts.layout import GAP, Slot, lay_out
+from viewer.charts.scales import Range, zoomed
+from viewer.charts.spec import ShownRun, eval_twin, fitted_x_ranges
+from viewer.ui.appearance import Appearance
+from viewer.ui.chart_state import ChartState
+from viewer.ui.controls import quiet_button
+from viewer.ui.icons import icon
+from viewer.ui.panels.card import Card
+from viewer.ui.panels.readout import Readout
+from viewer.ui.text import Label, menu_text
+from viewer.ui.theme import SMALL_PIXELS, font
+from viewer.ui.workspace import Workspace
+
+# A scroll that brings a chart under the pointer carries on, rather than turning into a zoom.
+_SCROLL_HOLD_SECONDS = 0.5
+
+
+class _Stale(IntFlag):
+    """What must be redone."""
+
+    NOTHING = 0
+    VIEW = 1
+    PLACES = 2
+    SPECS = 4 | VIEW
+    ARRANGEMENT = 8 | SPECS | PLACES
+
+
+class ChartGrid(QAbstractScrollArea):
+    export_requested = Signal(str)
+    copy_requested = Signal(str)
+
+    def __init__(self, workspace: Workspace, state: ChartState, appearance: Appearance) -> None:
+        super().__init__()
+        self.setObjectName("canvas")
+        self.setAccessibleName("Charts")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().setSingleStep(32)
+        self.setMinimumWidth(320)
+        self._workspace, self._state, self._appearance = workspace, state, appearance
+        self.metrics: dict[str, Metric] = {}
+        self.sections: list[Section] = []
+        self.cards: dict[str, Card] = {}
+        self.strips: dict[str, QWidget] = {}
+        self.readout = Readout(self.viewport())
+        self.message = Label(tone="muted", wrap=True)
+        self.message.setParent(self.viewport())
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._spare_cards: list[Card] = []
+        self._runs: list[ShownRun] = []
+        self._slots: list[Slot] = []
+        self._pointer: tuple[Card, QPointF] | None = None
+        self._last_scroll = 0.0
+        self._stale = _Stale.NOTHING
+        # However many changes come in one turn of the event loop, the charts are redone once.
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self.refresh)
+
+        for signal in (workspace.changed, appearance.changed, state.arrangement_changed):
+            signal.connect(self._arrangement_changed)
+        state.drawing_changed.connect(self._drawing_changed)
+        state.view_changed.connect(self._view_changed)
+        state.cursor_changed.connect(self._show_cursor)
+        workspace.highlight_changed.connect(self._show_highlight)
+
+    def refresh(self) -> None:
+        stale, self._stale = self._stale, _Stale.NOTHING
+        if _Stale.ARRANGEMENT in stale:
+            self._arrange()
+        arrived = self._place() if _Stale.PLACES in stale else []
+        for key in self.cards if _Stale.SPECS in stale else arrived:
+            self.cards[key].rebuild(self.metrics[key], self._runs, eval_twin(key) in self.metrics)
+        for card, x_range in zip(self.cards.values(), self.x_ranges(), strict=True):
+            if _Stale.VIEW in stale or card.key in arrived or x_range != card.chart.view.x:
+                card.draw(x_range, self._appearance.theme)
+        self._show_highlight()
+        self._show_cursor()
+
+    def x_ranges(self) -> list[Range]:
+        if self._state.x_range:
+            return [self._state.x_range] * len(self.cards)
+        return fitted_x_ranges([card.spec for card in self.cards.values() if card.spec])
+
+    def zoom(self, factor: float) -> None:
+        if self.cards:
+            self._state.set_x_range(zoomed(self.x_ranges()[0], factor, 0.5))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._invalidate(_Stale.ARRANGEMENT)
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        self._invalidate(_Stale.PLACES)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._last_scroll = time.monotonic() if self.verticalScrollBar().maximum() else 0.0
+        super().wheelEvent(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        over_a_chart = watched is not self.viewport() and watched is not self.verticalScrollBar()
+        if (
+            isinstance(event, QWheelEvent)
+            and over_a_chart
+            and time.monotonic() - self._last_scroll < _SCROLL_HOLD_SECONDS
+        ):
+            self._last_scroll = time.monotonic()
+            QApplication.sendEvent(self.verticalScrollBar(), event)
+            return True
+        return super().eventFilter(watched, event)
+
+    def _arrangement_changed(self) -> None:
+        self._invalidate(_Stale.ARRANGEMENT)
+
+    def _drawing_changed(self) -> None:
+        self._invalidate(_Stale.SPECS)
+
+    def _view_changed(self) -> None:
+        self._invalidate(_Stale.VIEW)
+
+    def _invalidate(self, stale: _Stale) -> None:
+        self._stale |= stale
+        self._timer.start()
+
+    def _arrange(self) -> None:
+        state, size = self._state, self.viewport().size()
+        self._runs = self._workspace.shown(self._appearance.theme)
+        self.metrics = metrics_of([shown.run for shown in self._runs])
+        self.sections = arrange(self.metrics, state.pinned, state.filter)
+        if state.maximised in self.metrics:
+            self._slots = [
+                Slot("chart", state.maximised, GAP, GAP, size.width() - 2 * GAP, size.height() - 2 * GAP)
+            ]
+        else:
+            has_eval = state.filter or any(metric.role == "eval" for metric in self.metrics.values())
+            remark = "" if has_eval else "No eval metric was logged."
+            self._slots = lay_out(self.sections, state.collapsed, remark, size.width(), size.height())
+        bottom = max((slot.top + slot.height + GAP for slot in self._slots), default=0)
+        self.verticalScrollBar().setPageStep(size.height())
+        self.verticalScrollBar().setRange(0, max(bottom - size.height(), 0))
+        self.message.setGeometry(self.viewport().rect().adjusted(40, 0, -40, 0))
+        self.message.setVisible(not self._slots)
+        nothing = "No run with curves is shown. Tick one in the list."
+        self.message.setText(f"No metric matches “{state.filter}”." if self.metrics else nothing)
+
+    def _place(self) -> list[str]:
+        """Move what is in sight into place, and return the keys of the charts that are new."""
+        offset, height = self.verticalScrollBar().value(), self.viewport().height()
+        # The first chart stays even when out of sight, since it sets the x range of the others.
+        lead = next((slot for slot in self._slots if slot.kind == "chart"), None)
+        slots = [
+            s for s in self._slots if s is lead or (s.top + s.height > offset and s.top < offset + height)
+        ]
+        for key in self.cards.keys() - {slot.key for slot in slots if slot.kind == "chart"}:
+            self._spare_cards.append(self.cards.pop(key))
+            self._spare_cards[-1].release()
+        for key in self.strips.keys() - {slot.key for slot in slots if slot.kind != "chart"}:
+            self.strips[key].hide()
+            self.strips.pop(key).deleteLater()
+        earlier, self.cards = self.cards, {}
+        for slot in slots:
+            widget: QWidget
+            if slot.kind == "chart":
+                widget = self.cards[slot.key] = earlier.get(slot.key) or self._fresh_card()
+            else:
+                widget = self._strip(slot)
+            width = widget.sizeHint().width() if slot.kind == "heading" else slot.width
+            widget.setGeometry(slot.left, slot.top - offset, min(width, slot.width), slot.height)
+            widget.show()
+        return [key for key in self.cards if key not in earlier]
+
+    def _fresh_card(self) -> Card:
+        if self._spare_cards:
+            return self._spare_cards.pop()
+        card = Card(self._state, self.viewport())
+        card.pointed.connect(self._follow_pointer)
+        card.clicked.connect(self._select_highlighted)
+        card.export_requested.connect(self.export_requested)
+        card.copy_requested.connect(self.copy_requested)
+        card.chart.viewport().installEventFilter(self)
+        return card
+
+    def _strip(self, slot: Slot) -> QWidget:
+        strip = self.strips.get(slot.key)
+        if strip is None:
+            strip = (
+                self._heading(slot.key) if slot.kind == "heading" else Label(slot.key, "muted", SMALL_PIXELS)
+            )
+            strip.setContentsMargins(6, 0, 0, 0)
+            strip.setParent(self.viewport())
+            self.strips[slot.key] = strip
+        if isinstance(strip, QToolButton):
+            count = next(len(section.metrics) for section in self.sections if section.title == slot.key)
+            strip.setText(f"{menu_text(slot.key)}   {count:,}")
+            strip.setIcon(icon("chevron-right" if slot.key in self._state.collapsed else "chevron-down"))
+        return strip
+
+    def _heading(self, title: str) -> QToolButton:
+        heading = quiet_button(f"Show or hide the charts in {title}")
+        heading.setFont(font(bold=True))
+        heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        state = self._state
+        heading.clicked.connect(lambda: state.toggle_section(title))
+        return heading
+
+    def _follow_pointer(self, card: Card, position: QPointF | None) -> None:
+        self._pointer = (card, position) if position is not None else None
+        if position is None or card.spec is None:
+            self._workspace.highlight(None)
+            self._state.set_cursor(None)
+            return
+        view = card.chart.view
+        x, y = view.at(position)
+        near = point_near(card.spec, x, y, view.per_pixel)
+        self._workspace.highlight(near.line.run_id if near else None)
+        # The cursor stands on a logged point, never between two.
+        candidates = [near] if near else card.readings_at(x)
+        self._state.set_cursor(
+            min((reading.x for reading in candidates), key=lambda at: abs(at - x), default=x)
+        )
+        self._show_readout()
+
+    def _select_highlighted(self) -> None:
+        if self._workspace.highlighted_id:
+            self._workspace.select(self._workspace.highlighted_id)
+
+    def _show_highlight(self) -> None:
+        for card in self.cards.values():
+            card.chart.curves.highlight(self._workspace.highlighted_id)
+
+    def _show_cursor(self) -> None:
+        selected = self._workspace.selected
+        run_id = self._workspace.highlighted_id or (selected.run.id if selected else None)
+        for card in self.cards.values():
+            card.show_cursor(self._state.cursor, run_id)
+        self._show_readout()
+
+    def _show_readout(self) -> None:
+        x = self._state.cursor
+        card, position = self._pointer or (None, QPointF())
+        readings = card.readings_at(x) if card and x is not None else []
+        if not (card and card.spec and readings and x is not None):
+            self.readout.hide()
+            return
+        self.readout.show_readings(
+            card.spec, x, readings, self._workspace.highlighted_id, self._appearance.theme
+        )
+        self.readout.place_beside(card.to_parent(position), self.viewport().rect().adjusted(4, 4, -4, -4))

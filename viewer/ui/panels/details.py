@@ -1,0 +1,124 @@
+"""The selected run's config, summary and files."""
+
+import os
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QColor, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QApplication, QTreeWidget, QTreeWidgetItem
+
+from viewer.model.run import Run
+from viewer.model.units import format_setting
+from viewer.ui.appearance import Appearance
+from viewer.ui.icons import icon
+from viewer.ui.text import one_line, tooltip
+from viewer.ui.theme import SMALL_PIXELS, font
+from viewer.ui.workspace import Workspace
+
+# A name and its value, or one text that spans the row; then what copying gives.
+_Row = tuple[str, str | None, str]
+_WHOLE = Qt.ItemDataRole.UserRole
+_MOST_ROWS = 2000
+
+
+class Details(QTreeWidget):
+    def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
+        super().__init__()
+        self._workspace, self._appearance = workspace, appearance
+        self._shown: object = None
+        self._collapsed = {"Packages"}
+        self.setAccessibleName("Details of the selected run")
+        self.setColumnCount(2)
+        self.setHeaderHidden(True)
+        self.setIndentation(0)
+        self.setRootIsDecorated(False)
+        self.setExpandsOnDoubleClick(False)
+        self.setFont(font(SMALL_PIXELS))
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.setMinimumHeight(120)
+        copy = QAction("&Copy", self)
+        copy.setShortcut(QKeySequence.StandardKey.Copy)
+        copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        copy.triggered.connect(self._copy)
+        self.addAction(copy)
+        self.itemClicked.connect(self._toggle_group)
+        self.itemExpanded.connect(self._note_fold)
+        self.itemCollapsed.connect(self._note_fold)
+        for signal in (workspace.changed, workspace.selection_changed, appearance.changed):
+            signal.connect(self._refresh)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_names()
+
+    def _refresh(self) -> None:
+        entry, theme = self._workspace.selected, self._appearance.theme
+        groups = _groups(entry.run) if entry else {}
+        if (groups, theme) == self._shown:
+            return
+        self._shown, scrolled = (groups, theme), self.verticalScrollBar().value()
+        self.clear()
+        for title, rows in groups.items():
+            group = QTreeWidgetItem(self, [f"{title}   {len(rows):,}"])
+            group.setData(
+                0, _WHOLE, "\n".join(name if value is None else f"{name}: {value}" for name, value, _ in rows)
+            )
+            group.setData(1, _WHOLE, title)
+            group.setFont(0, font(SMALL_PIXELS, bold=True))
+            group.setFirstColumnSpanned(True)
+            more: list[_Row] = [("… and more: copy the heading for all", None, "")] * (len(rows) > _MOST_ROWS)
+            for name, value, whole in rows[:_MOST_ROWS] + more:
+                item = QTreeWidgetItem(group, [one_line(name), one_line(value or "")])
+                item.setData(0, _WHOLE, whole)
+                item.setForeground(0, QColor(theme.muted))
+                item.setFirstColumnSpanned(value is None)
+                for column in (0, 1):
+                    item.setToolTip(column, tooltip(whole if value is None else f"{name}\n{whole}"))
+            group.setExpanded(title not in self._collapsed)
+            self._note_fold(group)
+        self._fit_names()
+        self.verticalScrollBar().setValue(scrolled)
+
+    def _fit_names(self) -> None:
+        groups = filter(None, map(self.topLevelItem, range(self.topLevelItemCount())))
+        items = (group.child(row) for group in groups for row in range(min(group.childCount(), 200)))
+        widest = max(
+            (self.fontMetrics().horizontalAdvance(i.text(0)) for i in items if i and i.text(1)), default=0
+        )
+        self.setColumnWidth(0, min(widest + 16, round(self.viewport().width() * 0.58)))
+
+    def _toggle_group(self, item: QTreeWidgetItem) -> None:
+        if item.childCount():
+            item.setExpanded(not item.isExpanded())
+
+    def _note_fold(self, group: QTreeWidgetItem) -> None:
+        title = group.data(1, _WHOLE)
+        self._collapsed = self._collapsed - {title} if group.isExpanded() else self._collapsed | {title}
+        group.setIcon(0, icon("chevron-down" if group.isExpanded() else "chevron-right"))
+
+    def _copy(self) -> None:
+        if item := self.currentItem():
+            QApplication.clipboard().setText(item.data(0, _WHOLE))
+
+
+def _groups(run: Run) -> dict[str, list[_Row]]:
+    def settings(values: dict[str, object]) -> list[_Row]:
+        return [(name, format_setting(name, value), str(value)) for name, value in values.items()]
+
+    outcome = {
+        name: value
+        for name, value in (("state", run.state), ("exit code", run.exit_code))
+        if value is not None
+    }
+    groups: dict[str, list[_Row]] = {
+        "Config": settings(run.config),
+        "Summary": settings({**outcome, **run.summary}),
+        "Files": [
+            (file.removeprefix(run.path + os.sep) if file != run.path else os.path.basename(file), None, file)
+            for file in run.files
+        ],
+        "Skipped": [(note, None, note) for note in run.skipped],
+        "Packages": settings(dict(run.packages)),
+    }
+    return {title: rows for title, rows in groups.items() if rows}

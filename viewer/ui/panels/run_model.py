@@ -1,0 +1,153 @@
+"""The open runs as a table."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
+
+from viewer.charts.palette import resolve_colour
+from viewer.model.units import format_number
+from viewer.ui.appearance import Appearance
+from viewer.ui.icons import icon, paint_icon
+from viewer.ui.text import one_line, tooltip
+from viewer.ui.theme import SMALL_PIXELS, font
+from viewer.ui.workspace import Entry, Workspace
+
+Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+NAME, STEP, LOSS = range(3)
+_HEADINGS = ("Name", "Step", "Loss")
+
+
+class RunModel(QAbstractTableModel):
+    def __init__(self, workspace: Workspace, appearance: Appearance, parent: QObject) -> None:
+        super().__init__(parent)
+        self._workspace, self._appearance = workspace, appearance
+        self.entries: list[Entry] = []
+        self._filter = ""
+        self._figures = font(SMALL_PIXELS, figures=True)
+        workspace.changed.connect(self._synchronise)
+        workspace.highlight_changed.connect(self._repaint)
+        appearance.changed.connect(self._repaint)
+
+    def set_filter(self, text: str) -> None:
+        self._filter = text
+        self._synchronise()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.entries)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(_HEADINGS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+        if role == _Role.TextAlignmentRole:
+            return _alignment(section)
+        return _HEADINGS[section] if role == _Role.DisplayRole else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        usual = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemNeverHasChildren
+        return usual | Qt.ItemFlag.ItemIsEditable if index.column() == NAME else usual
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
+        entry, column, theme = self.entries[index.row()], index.column(), self._appearance.theme
+        match role:
+            case _Role.DisplayRole:
+                return cell_text(entry, column)
+            case _Role.EditRole:
+                return entry.name
+            case _Role.AccessibleTextRole if column == NAME:
+                return entry.name if entry.visible else f"{entry.name}, hidden"
+            case _Role.ToolTipRole:
+                return tooltip(f"{entry.name}\n{entry.run.path}")
+            case _Role.DecorationRole if column == NAME:
+                if not entry.run.series:
+                    return icon("chip" if entry.run.machine else "file-document-outline")
+                return _tick_box(resolve_colour(entry.colour, theme.is_dark), entry.visible, theme.surface)
+            case _Role.TextAlignmentRole:
+                return _alignment(column)
+            case _Role.FontRole if column != NAME:
+                return self._figures
+            case _Role.ForegroundRole:
+                if column == LOSS and not math.isfinite(_last_loss(entry) or 0):
+                    return QColor(theme.error)
+                return QColor(theme.text if entry.visible and column == NAME else theme.muted)
+            case _Role.BackgroundRole if entry.run.id == self._workspace.highlighted_id:
+                return QColor(theme.hover)
+        return None
+
+    def setData(self, index: Index, value: Any, role: int = _Role.EditRole) -> bool:
+        self._workspace.rename(self.entries[index.row()].run.id, str(value))
+        return True
+
+    def _synchronise(self) -> None:
+        """Rows are added and removed one stretch at a time, so the selection and an open editor survive."""
+        words = self._filter.lower().split()
+        wanted = [
+            e for e in self._workspace.entries.values() if all(word in e.name.lower() for word in words)
+        ]
+        staying = set(wanted)
+        for first, last in reversed(_stretches([entry not in staying for entry in self.entries])):
+            self.beginRemoveRows(_ROOT, first, last)
+            del self.entries[first : last + 1]
+            self.endRemoveRows()
+        present = set(self.entries)
+        if self.entries != [entry for entry in wanted if entry in present]:
+            self.beginResetModel()
+            self.entries = wanted
+            self.endResetModel()
+            return
+        for first, last in _stretches([entry not in present for entry in wanted]):
+            self.beginInsertRows(_ROOT, first, last)
+            self.entries[first:first] = wanted[first : last + 1]
+            self.endInsertRows()
+        self._repaint()
+
+    def _repaint(self) -> None:
+        if self.entries:
+            self.dataChanged.emit(
+                self.index(0, 0), self.index(len(self.entries) - 1, LOSS), [_Role.DisplayRole]
+            )
+
+
+def cell_text(entry: Entry, column: int) -> str:
+    if column == NAME:
+        return one_line(entry.short_name)
+    value = entry.run.last_step if column == STEP else _last_loss(entry)
+    return "" if value is None else format_number(value)
+
+
+def _last_loss(entry: Entry) -> float | None:
+    loss = entry.run.main_loss
+    return float(loss.values[-1]) if loss else None
+
+
+def _alignment(column: int) -> Qt.AlignmentFlag:
+    side = Qt.AlignmentFlag.AlignLeft if column == NAME else Qt.AlignmentFlag.AlignRight
+    return side | Qt.AlignmentFlag.AlignVCenter
+
+
+def _stretches(chosen: list[bool]) -> list[tuple[int, int]]:
+    padded = [False, *chosen, False]
+    starts = [n for n in range(len(chosen)) if chosen[n] and not padded[n]]
+    ends = [n for n in range(len(chosen)) if chosen[n] and not padded[n + 2]]
+    return list(zip(starts, ends, strict=True))
+
+
+@lru_cache(maxsize=256)
+def _tick_box(colour: str, ticked: bool, background: str) -> QIcon:
+    pixmap = QPixmap(64, 64)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(colour), 6))
+        painter.setBrush(QColor(colour) if ticked else Qt.BrushStyle.NoBrush)
+        painter.drawRoundedRect(QRectF(8, 8, 48, 48), 12, 12)
+        if ticked:
+            paint_icon(painter, QRect(10, 10, 44, 44), "check-bold", QColor(background))
+    box = QIcon(pixmap)
+    box.addPixmap(pixmap, QIcon.Mode.Selected)  # Or Qt would tint it.
+    return box

@@ -1,0 +1,186 @@
+"""The list of open runs."""
+
+from functools import partial
+
+from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QKeySequence, QMouseEvent
+from PySide6.QtWidgets import QApplication, QColorDialog, QHeaderView, QMenu, QSizePolicy, QTreeView, QWidget
+
+from viewer.charts.palette import HUE_NAMES, resolve_colour
+from viewer.ui.appearance import Appearance
+from viewer.ui.icons import swatch
+from viewer.ui.panels.run_model import LOSS, NAME, STEP, RunModel, cell_text
+from viewer.ui.workspace import Entry, Workspace
+
+_TICK_BOX_WIDTH = 26
+
+
+class RunList(QTreeView):
+    close_requested = Signal(list)
+
+    def __init__(self, workspace: Workspace, appearance: Appearance, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._workspace, self._appearance = workspace, appearance
+        self.runs = RunModel(workspace, appearance, self)
+        self.setModel(self.runs)
+        self.setAccessibleName("Runs")
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setMouseTracking(True)
+        self.setIconSize(QSize(16, 16))
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setSelectionMode(QTreeView.SelectionMode.ExtendedSelection)
+        self.setEditTriggers(QTreeView.EditTrigger.DoubleClicked)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Maximum)
+        self.setStyleSheet(
+            "QTreeView::item { padding: 4px 0; } QLineEdit { padding: 0 2px; border-radius: 3px; }"
+        )
+        self.header().setStretchLastSection(False)
+        self.header().setSectionsMovable(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+
+        self.toggle_action = self._action("Show or &Hide", "Space", self._toggle)
+        self.solo_action = self._action("Show &Only This", "S", self._solo)
+        self.show_all_action = self._action("Show &All", "A", self._show_all)
+        self.rename_action = self._action("&Rename", "F2", self._rename)
+        self.copy_path_action = self._action("Copy &Path", "Ctrl+C", self._copy_path)
+        self.close_action = self._action("&Close", "Del", self.close_chosen)
+        # Actions that the window adds to the menu.
+        self.extra_actions: list[QAction] = []
+        self.selectionModel().currentRowChanged.connect(self._select_row)
+        workspace.changed.connect(self._fit)
+        workspace.selection_changed.connect(self._show_selection)
+
+    def sizeHint(self) -> QSize:
+        rows = self.runs.rowCount()
+        return QSize(240, self.header().sizeHint().height() + rows * max(self.sizeHintForRow(0), 0) + 4)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(160, min(self.sizeHint().height(), 80))
+
+    def entry_at(self, position: QPoint) -> Entry | None:
+        """`position` is in the viewport."""
+        index = self.indexAt(position)
+        return (
+            self.runs.entries[index.row()]
+            if index.isValid() and self.viewport().rect().contains(position)
+            else None
+        )
+
+    def chosen_ids(self) -> list[str]:
+        chosen = [self.runs.entries[index.row()].run.id for index in self.selectionModel().selectedRows()]
+        return chosen or [entry.run.id for entry in [self._workspace.selected] if entry]
+
+    def close_chosen(self) -> None:
+        self.close_requested.emit(self.chosen_ids())
+
+    def fill_menu(self, menu: QMenu) -> None:
+        menu.addActions([self.toggle_action, self.solo_action, self.show_all_action])
+        menu.addSeparator()
+        menu.addAction(self.rename_action)
+        colours = menu.addMenu("Co&lour")
+        for hue, name in enumerate(HUE_NAMES):
+            shade = resolve_colour(hue, self._appearance.theme.is_dark)
+            colours.addAction(swatch(shade), name, partial(self._recolour, hue))
+        colours.addAction("Other…", self._pick_colour)
+        menu.addActions([self.copy_path_action, *self.extra_actions])
+        menu.addSeparator()
+        menu.addAction(self.close_action)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.chosen_ids():
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            self.fill_menu(menu)
+            menu.popup(event.globalPos())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self._click_tick_box(event):
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if not self._click_tick_box(event):
+            super().mouseDoubleClickEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        entry = self.entry_at(event.position().toPoint())
+        self._workspace.highlight(entry.run.id if entry else None)
+        super().mouseMoveEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._workspace.highlight(None)
+        super().leaveEvent(event)
+
+    def _click_tick_box(self, event: QMouseEvent) -> bool:
+        entry = self.entry_at(event.position().toPoint())
+        on_box = event.button() == Qt.MouseButton.LeftButton and event.position().x() < _TICK_BOX_WIDTH
+        if not (entry and entry.run.series and on_box):
+            return False
+        if event.modifiers() & (Qt.KeyboardModifier.AltModifier | Qt.KeyboardModifier.ControlModifier):
+            self._workspace.solo([entry.run.id])
+        else:
+            self._workspace.set_visible([entry.run.id], not entry.visible)
+        return True
+
+    def _action(self, text: str, keys: str, slot: object) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(keys))
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        action.setShortcutVisibleInContextMenu(True)
+        action.triggered.connect(slot)
+        self.addAction(action)
+        return action
+
+    def _fit(self) -> None:
+        for column in (STEP, LOSS):
+            longest = max((len(cell_text(entry, column)) for entry in self.runs.entries), default=0)
+            self.setColumnHidden(column, not longest)
+            self.setColumnWidth(column, self.fontMetrics().horizontalAdvance("0") * max(longest, 4) + 10)
+        self.updateGeometry()
+        self._show_selection()
+
+    def _select_row(self, current: QModelIndex) -> None:
+        if current.isValid():
+            self._workspace.select(self.runs.entries[current.row()].run.id)
+
+    def _show_selection(self) -> None:
+        selected, selection = self._workspace.selected, self.selectionModel()
+        if selected in self.runs.entries:
+            index = self.runs.index(self.runs.entries.index(selected), NAME)
+            if self.currentIndex().row() != index.row() or not selection.hasSelection():
+                flags = QItemSelectionModel.SelectionFlag
+                selection.setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
+
+    def _toggle(self) -> None:
+        chosen = self.chosen_ids()
+        self._workspace.set_visible(
+            chosen, not all(self._workspace.entries[run_id].visible for run_id in chosen)
+        )
+
+    def _solo(self) -> None:
+        self._workspace.solo(self.chosen_ids())
+
+    def _show_all(self) -> None:
+        self._workspace.set_visible(self._workspace.entries, True)
+
+    def _rename(self) -> None:
+        if self.currentIndex().isValid():
+            self.edit(self.currentIndex().siblingAtColumn(NAME))
+
+    def _copy_path(self) -> None:
+        paths = (self._workspace.entries[run_id].run.path for run_id in self.chosen_ids())
+        QApplication.clipboard().setText("\n".join(paths))
+
+    def _recolour(self, colour: int | str) -> None:
+        self._workspace.recolour(self.chosen_ids(), colour)
+
+    def _pick_colour(self) -> None:
+        if entry := self._workspace.selected:
+            dialog = QColorDialog(QColor(resolve_colour(entry.colour, self._appearance.theme.is_dark)), self)
+            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            dialog.colorSelected.connect(self._take_colour)
+            dialog.open()
+
+    def _take_colour(self, colour: QColor) -> None:
+        self._recolour(colour.name())

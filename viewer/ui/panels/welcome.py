@@ -1,0 +1,76 @@
+"""The empty window: a drop target that says what it opens."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QLabel, QPushButton
+
+from viewer.ui.controls import STRETCH, column, quiet_button, row
+from viewer.ui.icons import app_icon
+from viewer.ui.text import Label, menu_text
+from viewer.ui.theme import SMALL_PIXELS
+
+_OPENS = (
+    "W&B folders and wandb-metadata.json · TensorBoard events · Hugging Face trainer_state.json\n"
+    "pico-train · MLflow · Trackio · CSV · JSON lines · console logs · zip and tar archives"
+)
+_RECENT_SHOWN = 4
+
+
+class Welcome(QFrame):
+    open_requested = Signal(str)
+
+    def __init__(self, actions: Sequence[tuple[str, QAction]]) -> None:
+        """`actions` are the buttons, with the main one first."""
+        super().__init__()
+        self.setObjectName("canvas")
+        logo = QLabel()
+        logo.setPixmap(app_icon().pixmap(72))
+        self._title = Label(pixels=22, bold=True)
+        opens = Label(_OPENS, "muted", wrap=True)
+        hint = Label(
+            "You can also paste a path or the text of a log. Nothing leaves this computer.",
+            "muted",
+            SMALL_PIXELS,
+        )
+        for label in (logo, self._title, opens, hint):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.buttons = {text: QPushButton(text) for text, _ in actions}
+        for (_, action), button in zip(actions, self.buttons.values(), strict=True):
+            button.setProperty("primary", action is actions[0][1])
+            button.setMinimumHeight(34)
+            button.clicked.connect(action.trigger)
+        self._recent = column(spacing=0)
+        zone = QFrame()
+        zone.setObjectName("dropZone")
+        buttons = row(STRETCH, *self.buttons.values(), STRETCH, spacing=10)
+        content = (logo, self._title, opens, 14, buttons, 6, hint, 14, self._recent)
+        zone.setLayout(column(STRETCH, *content, STRETCH, spacing=10, margins=(24, 12, 24, 12)))
+        self.setLayout(column(zone, margins=(24, 24, 24, 24)))
+        self.show_busy(False)
+
+    def show_busy(self, busy: bool) -> None:
+        self._title.setText("Looking for runs…" if busy else "Drop a run folder or a log file")
+
+    def show_recent(self, paths: Sequence[str]) -> None:
+        while item := self._recent.takeAt(0):
+            if widget := item.widget():
+                widget.hide()
+                widget.deleteLater()
+        for path in paths[:_RECENT_SHOWN]:
+            button = quiet_button(f"Open {path}", "history", " " + menu_text(short_path(path)))
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            button.clicked.connect(partial(self._open, path))
+            self._recent.addWidget(button, alignment=Qt.AlignmentFlag.AlignHCenter)
+
+    def _open(self, path: str, *_: object) -> None:
+        self.open_requested.emit(path)
+
+
+def short_path(path: str) -> str:
+    home = os.path.expanduser("~")
+    path = "~" + path.removeprefix(home) if path.startswith(home + os.sep) else path
+    return path if len(path) <= 70 else "…" + path[-69:]

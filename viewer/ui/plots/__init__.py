@@ -1,0 +1,6 @@
+"""Drawing: the only pyqtgraph."""
+
+import os
+
+# Left to itself, pyqtgraph would take PyQt6 where both are installed.
+os.environ["PYQTGRAPH_QT_LIB"] = "PySide6"

@@ -1,0 +1,102 @@
+"""One chart: axes around the curves. The window shows it, and a figure paints it."""
+
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QResizeEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from viewer.charts.scales import Range
+from viewer.charts.spec import ChartSpec
+from viewer.charts.ticks import Tick, ticks
+from viewer.ui.plots.axis import TEXT_GAP, TICK_PIXELS, Axis
+from viewer.ui.plots.curves import Viewport
+from viewer.ui.plots.gestures import GestureBox
+from viewer.ui.plots.layers import CurvesLayer, PointerLayer
+from viewer.ui.theme import LIGHT, Theme, font
+
+# Wide enough for most labels, so that the x axes of charts in one column line up.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 6, 24
+_PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 80, 38
+
+
+class Chart(pg.GraphicsView):
+    def __init__(self, parent: QWidget | None = None) -> None:
+        # The base class resizes itself while it is being built.
+        self.spec: ChartSpec | None = None
+        super().__init__(parent, background=None)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setAcceptDrops(False)
+        self.viewport().setAcceptDrops(False)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._root = pg.GraphicsWidget()
+        self.scene().addItem(self._root)
+        self.box = GestureBox(self._root)
+        self._x_axis, self._y_axis = Axis("bottom", self.box, self._root), Axis("left", self.box, self._root)
+        self.curves, self.pointer = CurvesLayer(self.box), PointerLayer(self.box)
+        self.box.box_changed.connect(self.pointer.show_box)
+        self._theme = LIGHT
+        self._ranges: tuple[Range, Range] = self.box.ranges
+
+    @property
+    def view(self) -> Viewport:
+        return self.curves.view
+
+    @property
+    def plot_area(self) -> QRectF:
+        return QRectF(self.box.geometry())
+
+    def show_spec(self, spec: ChartSpec, x: Range, y: Range | None, theme: Theme) -> None:
+        """With no `y`, the axis fits what lies in `x`."""
+        if theme is not self._theme or self.spec is None:
+            self.setBackground(theme.surface)
+        self.spec, self._theme, self._ranges = spec, theme, (x, y or spec.fitted_y(x))
+        self.box.pans_y = y is not None
+        self.arrange()
+
+    def clear(self) -> None:
+        self.spec = None
+        self.curves.show_lines((), ())
+        self.pointer.show_cursor(None, ())
+
+    def dispose(self) -> None:
+        """For a chart with no parent."""
+        self.clear()
+        self.hide()
+        self.deleteLater()
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self.arrange()
+
+    def arrange(self) -> None:
+        if self.spec is None:
+            return
+        x, y = self._ranges
+        metrics = QFontMetricsF(font(TICK_PIXELS))
+        height = max(self.height() - _TOP - _BOTTOM, 10)
+        has_points = any(len(line.trace.y) for line in self.spec.lines)
+        y_ticks = (
+            ticks(y, height // _PIXELS_PER_Y_TICK, "log" if self.spec.log else "linear") if has_points else []
+        )
+        left = max(_LEFT, round(_widest(y_ticks, metrics)) + TEXT_GAP + 6)
+        width = max(self.width() - left - _RIGHT, 10)
+        x_ticks = ticks(x, width // _PIXELS_PER_X_TICK, self.spec.x_axis.tick_style)
+        room = _widest(x_ticks, metrics) + 24
+        if room > _PIXELS_PER_X_TICK:
+            x_ticks = ticks(x, int(width / room) - 1, self.spec.x_axis.tick_style)
+
+        self.box.setGeometry(QRectF(left, _TOP, width, height))
+        self._y_axis.setWidth(left)
+        self._y_axis.setGeometry(QRectF(0, _TOP, left, height))
+        self._x_axis.setHeight(_BOTTOM)
+        self._x_axis.setGeometry(QRectF(left, _TOP + height, width, _BOTTOM))
+        self.box.show_ranges(x, y)
+        self._x_axis.show_ticks(x_ticks if self.spec.lines else [], self._theme)
+        self._y_axis.show_ticks(y_ticks, self._theme)
+        for layer in (self.curves, self.pointer):
+            layer.place(Viewport(x, y, width, height), self._theme)
+        self.curves.show_lines(self.spec.lines, y_ticks)
+
+
+def _widest(labelled: list[Tick], metrics: QFontMetricsF) -> float:
+    return max((metrics.horizontalAdvance(tick.label) for tick in labelled), default=0)

@@ -1,0 +1,229 @@
+"""Painting a chart's lines and marks, in pixels. Screen, PNG and vector output all come through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from viewer.charts.scales import Range
+from viewer.charts.smoothing import smooth
+from viewer.charts.spec import Line
+from viewer.charts.trace import Envelope, Polyline, Trace
+from viewer.model.buffer import Floats, Indices
+from viewer.ui.theme import Theme, blend
+
+LINE_WIDTH = 1.7
+MARKER_RADIUS = 2.4
+_THIN_WIDTH = 1.0
+_DASHES = ((), (4.0, 2.5), (0.8, 2.0), (5.0, 2.0, 0.8, 2.0))
+_FAINT = 0.3
+# Qt's rasteriser loses its way beyond this, and a line to there is as good as vertical.
+_FAR = 1e6
+# A wide antialiased pen is 15 to 40 times as slow on a line that climbs more than this many widths.
+_CALM_CLIMB = 5
+_FEW_POINTS, _MARKER_GAP = 30, 9
+_MARK_SIZE, _MARK_LANES = 3.0, 3
+
+
+@dataclass(frozen=True)
+class Viewport:
+    """The visible ranges, and the logical pixels that they span."""
+
+    x: Range
+    y: Range
+    width: float
+    height: float
+
+    def across(self, x: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.clip((x - self.x[0]) / (self.x[1] - self.x[0]) * self.width, -_FAR, _FAR)
+
+    def down(self, y: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.clip((self.y[1] - y) / (self.y[1] - self.y[0]) * self.height, -_FAR, _FAR)
+
+    def point(self, x: float, y: float) -> QPointF:
+        return QPointF(self.across(np.array([x]))[0], self.down(np.array([y]))[0])
+
+    @property
+    def per_pixel(self) -> Range:
+        return (self.x[1] - self.x[0]) / self.width, (self.y[1] - self.y[0]) / self.height
+
+    def at(self, position: QPointF) -> tuple[float, float]:
+        x_size, y_size = self.per_pixel
+        return self.x[0] + position.x() * x_size, self.y[1] - position.y() * y_size
+
+
+def line_pen(colour: QColor | str, variant: int = 0, width: float = LINE_WIDTH) -> QPen:
+    pen = QPen(
+        QColor(colour), width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
+    )
+    if dashes := _DASHES[variant % len(_DASHES)]:
+        pen.setDashPattern(list(dashes))
+    return pen
+
+
+class CurvePainter:
+    """`density` is device pixels per logical pixel. A `draft` is quick and rough, for motion."""
+
+    def __init__(
+        self,
+        painter: QPainter,
+        view: Viewport,
+        theme: Theme,
+        density: float,
+        draft: bool = False,
+        figure: bool = False,
+    ) -> None:
+        self._painter, self._view, self._theme = painter, view, theme
+        self._density, self._draft, self._figure = density, draft, figure
+        self._columns = max(round(view.width * density), 1)
+        self._segments = pg.Qt.internals.PrimitiveArray(QLineF, 4)
+
+    def paint(self, lines: Sequence[Line]) -> None:
+        smoothed = [smooth(line.trace, self._view.x, line.smoothing) for line in lines]
+        # Whatever is faint goes first, so that it never covers another run's line.
+        for line, trend in zip(lines, smoothed, strict=True):
+            faint = blend(line.colour, self._theme.surface, _FAINT)
+            for replaced in line.superseded:
+                self._trace(replaced, faint, line.variant, line.connected)
+            if trend:
+                self._trace(line.trace, faint, 0, True, _THIN_WIDTH)
+            self._seams(line)
+        for line, trend in zip(lines, smoothed, strict=True):
+            if trend:
+                self._polyline(trend, QColor(line.colour), line.variant, LINE_WIDTH)
+                self._dots(line.trace, line.trace.lone_points(self._view.x), QColor(line.colour))
+            else:
+                self._trace(line.trace, QColor(line.colour), line.variant, line.connected)
+        marked = [line for line in lines if len(line.trace.x) < len(line.trace.all_x)]
+        for number, line in enumerate(marked):
+            self._non_finite(line, number % _MARK_LANES)
+
+    def _trace(
+        self, trace: Trace, colour: QColor, variant: int, connected: bool, width: float = LINE_WIDTH
+    ) -> None:
+        start, end = trace.indices(self._view.x)
+        count = end - start
+        if not connected:
+            self._dots(trace, np.arange(start, end), colour, MARKER_RADIUS if count < 500 else 1.2)
+            return
+        if count > 2 * self._columns:
+            self._envelope(
+                trace.envelope(self._view.x, self._columns, not self._draft), colour, variant, width
+            )
+        else:
+            self._polyline(trace.polyline(self._view.x), colour, variant, width)
+        spread = np.ptp(self._view.across(trace.x[[start, end - 1]])) if count else 0
+        sparse = count <= _FEW_POINTS or spread / count >= _MARKER_GAP
+        self._dots(trace, np.arange(start, end) if sparse else trace.lone_points(self._view.x), colour)
+
+    def _envelope(self, envelope: Envelope, colour: QColor, variant: int, width: float) -> None:
+        view = self._view
+        top, bottom = view.down(envelope.high), view.down(envelope.low)
+        if self._figure or (not self._draft and self._is_calm(np.column_stack([top, bottom]).ravel())):
+            self._polyline(envelope.polyline(), colour, variant, width)
+            return
+        x, first, last = self._clipped_x(envelope.x), view.down(envelope.first), view.down(envelope.last)
+        # A column's span reaches back to where the one beside it ended; only a wider step needs a line.
+        beside = envelope.joined[1:] & (np.diff(x) * self._density < 1.5)
+        top[1:] = np.where(beside, np.minimum(top[1:], last[:-1]), top[1:])
+        bottom[1:] = np.where(beside, np.maximum(bottom[1:], last[:-1]), bottom[1:])
+        far = np.flatnonzero(envelope.joined[1:] & ~beside)
+        half = 0.5 / self._density
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, not self._draft)
+        self._lines(x, np.minimum(top, bottom - half), x, np.maximum(bottom, top + half), QPen(colour, 0))
+        self._lines(x[far], last[far], x[far + 1], first[far + 1], QPen(colour, 0))
+
+    def _polyline(self, line: Polyline, colour: QColor, variant: int, width: float) -> None:
+        if len(line.x) < 2:
+            return
+        x, y = self._clipped_x(line.x), self._view.down(self._trimmed_y(line))
+        calm = self._is_calm(y)
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, not self._draft)
+        if calm and not self._draft:
+            path = pg.arrayToQPath(x, y, np.append(line.joined[1:], False), finiteCheck=False)
+            self._painter.strokePath(path, line_pen(colour, variant, width))
+            return
+        ends = np.flatnonzero(line.joined[1:]) + 1
+        pen = line_pen(colour, 0, _THIN_WIDTH * 0.8) if self._figure else QPen(colour, 0)
+        self._lines(x[ends - 1], y[ends - 1], x[ends], y[ends], pen)
+
+    def _clipped_x(self, x: Floats) -> Floats:
+        return np.clip(self._view.across(x), -self._view.width, 2 * self._view.width)
+
+    def _trimmed_y(self, line: Polyline) -> Floats:
+        """Ends far outside the view are moved in along their own lines, to match `_clipped_x`."""
+        left, right = self._view.x
+        y = line.y.copy()
+        for end, inner, limit in ((0, 1, 2 * left - right), (-1, -2, 2 * right - left)):
+            if (line.x[end] - limit) * (line.x[inner] - limit) < 0:
+                share = (limit - line.x[inner]) / (line.x[end] - line.x[inner])
+                y[end] = line.y[inner] * (1 - share) + line.y[end] * share
+        return y
+
+    def _is_calm(self, y: Floats) -> bool:
+        climb = np.abs(np.diff(np.clip(y, 0, self._view.height))).sum()
+        return bool(climb < _CALM_CLIMB * self._view.width or len(y) < 200)
+
+    def _lines(self, x0: Floats, y0: Floats, x1: Floats, y1: Floats, pen: QPen) -> None:
+        if not len(x0):
+            return
+        self._segments.resize(len(x0))
+        self._segments.ndarray()[:] = np.column_stack([x0, y0, x1, y1])
+        self._painter.setPen(pen)
+        self._painter.drawLines(*self._segments.drawargs())
+
+    def _dots(self, trace: Trace, chosen: Indices, colour: QColor, radius: float = MARKER_RADIUS) -> None:
+        if not len(chosen):
+            return
+        x, y = self._view.across(trace.x[chosen]), self._view.down(trace.y[chosen])
+        if len(chosen) > 1000:  # Dots on one pixel are one dot.
+            _, distinct = np.unique(np.round(x) + 1j * np.round(y), return_index=True)
+            x, y = x[distinct], y[distinct]
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._painter.setPen(Qt.PenStyle.NoPen)
+        self._painter.setBrush(colour)
+        for across, down in zip(x.tolist(), y.tolist(), strict=True):
+            self._painter.drawEllipse(QPointF(across, down), radius, radius)
+
+    def _seams(self, line: Line) -> None:
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for x in self._visible_marks(np.array(sorted(line.seams))):
+            self._painter.setPen(line_pen(blend(line.colour, self._theme.surface, 0.7), 2, 1.2))
+            self._painter.drawLine(QLineF(x, 0, x, self._view.height))
+            self._triangle(x, self._view.height - _MARK_SIZE, -1, line.colour)
+
+    def _non_finite(self, line: Line, lane: int) -> None:
+        """A cross along the top for NaN, and an arrowhead at the edge that an infinity lies beyond."""
+        size, missing = _MARK_SIZE, line.trace.missing
+        inset = size + 2 + lane * (2 * size + 2)
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._painter.setPen(line_pen(line.colour, 0, 1.4))
+        for x in self._visible_marks(missing["nan"].view()):
+            self._painter.drawLine(QLineF(x - size, inset - size, x + size, inset + size))
+            self._painter.drawLine(QLineF(x - size, inset + size, x + size, inset - size))
+        for kind, y, direction in (("inf", inset, -1), ("-inf", self._view.height - inset, 1)):
+            for x in self._visible_marks(missing[kind].view()):
+                self._triangle(x, y, direction, line.colour)
+
+    def _visible_marks(self, x: Floats) -> list[float]:
+        """The first of the marks that would lie on top of each other."""
+        if not len(x):
+            return []
+        slots = np.linspace(*self._view.x, max(int(self._view.width / (2 * _MARK_SIZE + 2)), 1) + 1)
+        edges = x.searchsorted(slots)
+        marks: list[float] = self._view.across(x[edges[:-1][np.diff(edges) > 0]]).tolist()
+        return marks
+
+    def _triangle(self, x: float, y: float, direction: int, colour: str) -> None:
+        size = _MARK_SIZE + 1
+        self._painter.setPen(Qt.PenStyle.NoPen)
+        self._painter.setBrush(QColor(colour))
+        tip, base = y + direction * size, y - direction * size
+        self._painter.drawPolygon(
+            QPolygonF([QPointF(x, tip), QPointF(x - size, base), QPointF(x + size, base)])
+        )

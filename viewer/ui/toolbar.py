@@ -1,0 +1,80 @@
+"""The bar above the charts."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QSizePolicy, QSlider, QToolBar, QWidget
+
+from viewer.charts.catalogue import metrics_of
+from viewer.charts.x_axis import EPOCH, STEP, TIME, XAxis
+from viewer.ui.chart_state import ChartState
+from viewer.ui.controls import STRETCH, Chooser, action_button, row, search_field
+from viewer.ui.text import Label, describe, one_line
+from viewer.ui.workspace import Workspace
+
+_BUILT_IN = {STEP: "Step", EPOCH: "Epoch", TIME: "Elapsed time"}
+
+
+class Toolbar(QToolBar):
+    def __init__(self, actions: Sequence[QAction], workspace: Workspace, state: ChartState) -> None:
+        super().__init__("Toolbar")
+        self.setMovable(False)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self._workspace, self._state = workspace, state
+        self._axes: list[XAxis] = []
+        self.x_axis = Chooser("X axis")
+        self.x_axis.setFixedWidth(130)
+        self.smoothing = QSlider(Qt.Orientation.Horizontal)
+        self.smoothing.setRange(0, 100)
+        self.smoothing.setValue(round(state.smoothing * 100))
+        self.smoothing.setFixedWidth(110)
+        describe(self.smoothing, "Smoothing", "Smoothing. The logged values stay visible behind it.")
+        self._amount = Label(f"{state.smoothing:.2f}")
+        self._amount.setFixedWidth(32)
+        self.filter = search_field("Filter metrics", "Filter metrics   /")
+        self.filter.setMaximumWidth(220)
+        self._chart_controls = QWidget()
+        self._chart_controls.setLayout(
+            row(
+                Label("X axis", "muted"),
+                self.x_axis,
+                8,
+                Label("Smoothing", "muted"),
+                self.smoothing,
+                self._amount,
+                self.filter,
+                spacing=8,
+            )
+        )
+        bar = QWidget()
+        bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        bar.setLayout(row(*map(action_button, actions), STRETCH, self._chart_controls, spacing=8))
+        self.addWidget(bar)
+
+        self.x_axis.activated.connect(self._choose_axis)
+        self.smoothing.valueChanged.connect(self._smooth)
+        self.filter.textChanged.connect(state.set_filter)
+        workspace.changed.connect(self._offer_axes)
+        self._offer_axes()
+
+    def _offer_axes(self) -> None:
+        runs = [entry.run for entry in self._workspace.entries.values() if entry.run.series]
+        self._chart_controls.setVisible(bool(runs))
+        axes = [axis for axis in _BUILT_IN if axis == STEP or any(map(axis.is_known_to, runs))]
+        axes += [XAxis(metric.title, True) for key, metric in metrics_of(runs).items() if key != "epoch"]
+        if self._state.x_axis not in axes:
+            self._state.set_x_axis(STEP)
+        if axes != self._axes:
+            self._axes = axes
+            self.x_axis.clear()
+            self.x_axis.addItems([_BUILT_IN.get(axis) or one_line(axis.name, 60) for axis in axes])
+            self.x_axis.view().setMinimumWidth(260 if runs else 0)
+        self.x_axis.setCurrentIndex(axes.index(self._state.x_axis))
+
+    def _choose_axis(self, index: int) -> None:
+        self._state.set_x_axis(self._axes[index])
+
+    def _smooth(self, percent: int) -> None:
+        self._amount.setText(f"{percent / 100:.2f}")
+        self._state.set_smoothing(percent / 100)

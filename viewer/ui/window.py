@@ -1,0 +1,255 @@
+"""The main window. It only puts the parts together and decides which of them show."""
+
+from copy import deepcopy
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QPoint, QRect, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
+
+from viewer.model.problem import Problem
+from viewer.ui.appearance import Appearance
+from viewer.ui.background import Background
+from viewer.ui.chart_state import ChartState
+from viewer.ui.commands import Commands
+from viewer.ui.dialogs.failure import show_message
+from viewer.ui.drops import DropHint, local_paths
+from viewer.ui.icons import app_icon
+from viewer.ui.monitor import Monitor
+from viewer.ui.opener import Opener
+from viewer.ui.panels.charts import ChartGrid
+from viewer.ui.panels.hardware import HardwarePanel
+from viewer.ui.panels.problems import ProblemsPanel
+from viewer.ui.panels.sidebar import Sidebar
+from viewer.ui.panels.welcome import Welcome
+from viewer.ui.settings import SettingsFile
+from viewer.ui.status import StatusBar
+from viewer.ui.text import one_line
+from viewer.ui.toolbar import Toolbar
+from viewer.ui.workspace import Entry, Workspace
+
+_FIRST_SIZE = QSize(1500, 900)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self._settings_file = SettingsFile()
+        self.settings = self._settings_file.load()
+        self.appearance = Appearance(self.settings.theme, self)
+        self.workspace, self.state = Workspace(self), ChartState(self.settings, self)
+        self.opener = Opener(self.workspace, self.settings, self)
+        self.monitor, self.background = Monitor(self), Background(self)
+
+        self.sidebar = Sidebar(self.workspace, self.appearance)
+        self.grid = ChartGrid(self.workspace, self.state, self.appearance)
+        self.hardware = HardwarePanel(self.workspace, self.monitor, self.appearance)
+        self.problems, self.status = ProblemsPanel(self.appearance), StatusBar()
+        self.commands = commands = Commands(self)
+        buttons = (commands.open, commands.open_folder, commands.export, commands.this_machine)
+        self.toolbar = Toolbar(buttons, self.workspace, self.state)
+        self.welcome = Welcome(
+            [
+                ("Open folder…", commands.open_folder),
+                ("Open file…", commands.open),
+                ("Try the demo", commands.demo),
+                ("This machine", commands.this_machine),
+            ]
+        )
+        self._assemble()
+        self._connect()
+        self.drop_hint = DropHint(self)
+        self.setAcceptDrops(True)
+        self.setWindowIcon(app_icon())
+        if not self.restoreGeometry(QByteArray.fromBase64(self.settings.geometry.encode(errors="ignore"))):
+            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize()))
+        self.welcome.show_recent(self.settings.recent)
+        self.arrange_panels()
+        self._show_progress()
+        if complaint := self._settings_file.complaint:
+            self.opener.report(Problem(str(self._settings_file.path), "warning", complaint))
+
+    def _assemble(self) -> None:
+        self._columns = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=1)
+        for panel in (self.sidebar, self.grid, self.hardware):
+            self._columns.addWidget(panel)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._columns)
+        rows = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        rows.addWidget(self._pages)
+        rows.addWidget(self.problems)
+        rows.setStretchFactor(0, 1)
+        self._shown_columns: tuple[bool, ...] = ()
+        self.setCentralWidget(rows)
+        self.addToolBar(self.toolbar)
+        self.setStatusBar(self.status)
+        self.setMinimumSize(QSize(1000, 520).boundedTo(self.screen().availableSize()))
+
+    def _connect(self) -> None:
+        commands, opener = self.commands, self.opener
+        for signal in (self.workspace.changed, self.workspace.selection_changed, self.monitor.sampled):
+            signal.connect(self.arrange_panels)
+        opener.progressed.connect(self._show_progress)
+        opener.problems_changed.connect(self._show_problems)
+        opener.recent_changed.connect(self._remember)
+        self.appearance.changed.connect(self._show_problems)
+        self.welcome.open_requested.connect(self._open_one)
+        self.sidebar.run_list.close_requested.connect(opener.close)
+        self.sidebar.run_list.clicked.connect(self._leave_this_machine)
+        self.grid.export_requested.connect(commands.export_figure)
+        self.grid.copy_requested.connect(commands.copy_figure)
+        self.hardware.export_requested.connect(partial(commands.export_figure, "hardware"))
+        self.hardware.snapshot_requested.connect(commands.save_snapshot)
+        self.problems.dismiss_requested.connect(opener.dismiss_problems)
+        self.problems.hide_requested.connect(commands.show_problems.trigger)
+        self.status.problems_button.clicked.connect(commands.show_problems.trigger)
+        self.status.cancel_button.clicked.connect(opener.cancel)
+        self.background.succeeded.connect(self.status.tell)
+        self.background.failed.connect(self._show_failure)
+        self.monitor.failed.connect(self._show_monitor_failure)
+        self._columns.splitterMoved.connect(self._note_widths)
+
+    def arrange_panels(self) -> None:
+        """A panel with nothing to say gives its room to the others."""
+        commands, entries, live = self.commands, self.workspace.entries.values(), self.monitor.is_running
+        has_curves = any(entry.run.series for entry in entries)
+        has_hardware = live or any(entry.run.machine for entry in entries)
+        self._pages.setCurrentWidget(self._columns if entries or live else self.welcome)
+        shown = (
+            bool(entries) and commands.show_runs.isChecked(),
+            has_curves,
+            not has_curves or (has_hardware and commands.show_hardware.isChecked()),
+        )
+        if shown != self._shown_columns:
+            self._shown_columns = shown
+            self._share_width(shown)
+        self.problems.setVisible(commands.show_problems.isChecked())
+        commands.enable_what_applies(bool(entries), has_curves)
+        selected = self.workspace.selected
+        # Qt reads "[*]" in a title as a placeholder.
+        subject = one_line(selected.name, 80).replace("[*]", "[ * ]") if selected else ""
+        self.setWindowTitle(f"{subject} – Runview" if subject else "Runview")
+
+    def show_this_machine(self) -> None:
+        if self.commands.this_machine.isChecked():
+            self.commands.show_hardware.setChecked(True)
+            self.monitor.start()
+        else:
+            self.monitor.stop()
+        self.hardware.refresh()
+        self.arrange_panels()
+
+    def focus_filter(self) -> None:
+        self.toolbar.filter.setFocus()
+        self.toolbar.filter.selectAll()
+
+    def leave_detour(self) -> None:
+        if self.state.maximised:
+            self.state.maximise(None)
+        else:
+            self.toolbar.filter.clear()
+        self.grid.setFocus()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        self.dragMoveEvent(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        if not (event.mimeData().hasUrls() or event.mimeData().hasText()):
+            event.ignore()
+            return
+        # Never a move: the file manager would then delete the original.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        entry, area = self._run_under(event)
+        text = (
+            f"Hardware or config attaches to {entry.short_name}; anything else opens"
+            if entry
+            else "Drop to open"
+        )
+        self.drop_hint.show_hint(text, area, self.appearance.theme)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.drop_hint.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.drop_hint.hide()
+        entry, _ = self._run_under(event)
+        if self.opener.open_data(event.mimeData(), entry.run.id if entry else None):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._remember()
+        self.hide()
+        self.monitor.stop()
+        self.opener.loader.stop()
+        self.background.finish()
+        super().closeEvent(event)
+
+    def _run_under(self, event: QDropEvent) -> tuple[Entry | None, QRect]:
+        """The run that a file would attach to, and the area to outline."""
+        run_list = self.sidebar.run_list
+        position = run_list.viewport().mapFrom(self, event.position().toPoint())
+        one_file = len(local_paths(event.mimeData())) == 1
+        entry = run_list.entry_at(position) if one_file and run_list.isVisible() else None
+        if entry is None:
+            return None, self.rect()
+        row = run_list.visualRect(run_list.indexAt(position))
+        corner = run_list.viewport().mapTo(self, QPoint(0, row.top()))
+        return entry, QRect(corner, QSize(run_list.viewport().width(), row.height()))
+
+    def _share_width(self, shown: tuple[bool, ...]) -> None:
+        widths = [self.settings.runs_width, 0, self.settings.hardware_width]
+        widest = 1 if shown[1] else 2
+        widths = [
+            width if visible and index != widest else 0
+            for index, (width, visible) in enumerate(zip(widths, shown, strict=True))
+        ]
+        widths[widest] = self.width() - sum(widths)
+        for index, panel in enumerate((self.sidebar, self.grid, self.hardware)):
+            panel.setVisible(shown[index])
+            self._columns.setStretchFactor(index, index == widest)
+        self._columns.setSizes(widths)
+
+    def _note_widths(self) -> None:
+        runs, charts, hardware = self._columns.sizes()
+        self.settings.runs_width = runs or self.settings.runs_width
+        if charts and hardware:
+            self.settings.hardware_width = hardware
+
+    def _remember(self) -> None:
+        settings = self.settings
+        settings.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
+        settings.show_runs = self.commands.show_runs.isChecked()
+        settings.show_hardware = self.commands.show_hardware.isChecked()
+        self.welcome.show_recent(settings.recent)
+        self.background.write(None, partial(self._settings_file.save, deepcopy(settings)))
+
+    def _open_one(self, path: str) -> None:
+        self.opener.open([path])
+
+    def _leave_this_machine(self) -> None:
+        selected = self.workspace.selected
+        if self.monitor.is_running and selected and selected.run.machine:
+            self.commands.this_machine.trigger()
+
+    def _show_progress(self) -> None:
+        entries, progress = self.workspace.entries, self.opener.progress
+        self.status.show_state(len(entries), any(entry.run.series for entry in entries.values()), progress)
+        self.welcome.show_busy(progress is not None)
+
+    def _show_problems(self, alert: bool = False) -> None:
+        problems = self.opener.problems
+        self.problems.show_problems(problems)
+        self.status.show_problems(problems, self.appearance.theme.warning)
+        if alert or not problems:
+            self.commands.show_problems.setChecked(alert)
+            self.arrange_panels()
+
+    def _show_failure(self, text: str) -> None:
+        show_message(self, "Runview", text)
+
+    def _show_monitor_failure(self, text: str) -> None:
+        self.commands.this_machine.trigger()
+        self._show_failure(text)

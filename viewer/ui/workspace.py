@@ -1,0 +1,138 @@
+"""The open runs, and how the user has dressed them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import QObject, Signal
+
+from viewer.charts.labels import short_labels
+from viewer.charts.palette import Colour, least_used_hue, resolve_colour
+from viewer.charts.spec import ShownRun
+from viewer.model.run import Run
+from viewer.model.update import RunReplica
+from viewer.readers.messages import Changes
+from viewer.ui.theme import Theme
+
+
+@dataclass(eq=False)
+class Entry:
+    run: Run
+    colour: Colour
+    replica: RunReplica = field(repr=False)
+    visible: bool = True
+    given_name: str | None = None
+    short_name: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self.run.name
+
+
+class Workspace(QObject):
+    # The runs, their data or their looks.
+    changed = Signal()
+    selection_changed = Signal()
+    highlight_changed = Signal()
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.entries: dict[str, Entry] = {}
+        self.highlighted_id: str | None = None
+        self._selected_id: str | None = None
+        self._chosen_by_user = False
+        # A run can be gone for a moment, as when its reader restarts. It comes back as it was.
+        self._absent: dict[str, tuple[Colour, bool, str | None]] = {}
+
+    @property
+    def selected(self) -> Entry | None:
+        return self.entries.get(self._selected_id or "")
+
+    def shown(self, theme: Theme, short: bool = True) -> list[ShownRun]:
+        return [
+            ShownRun(
+                entry.run,
+                entry.short_name if short else entry.name,
+                resolve_colour(entry.colour, theme.is_dark),
+            )
+            for entry in self.entries.values()
+            if entry.visible
+        ]
+
+    def apply(self, changes: Changes) -> None:
+        if not changes.updates and changes.run_ids == tuple(self.entries):
+            return
+        for run_id in self.entries.keys() - set(changes.run_ids):
+            gone = self.entries.pop(run_id)
+            self._absent[run_id] = gone.colour, gone.visible, gone.given_name
+        arrivals = []
+        for update in changes.updates:
+            if entry := self.entries.get(update.run.id):
+                entry.run = entry.replica.apply(update)
+            else:
+                replica = RunReplica()
+                arrivals.append(self._admit(replica.apply(update), replica))
+        self.entries = {run_id: self.entries[run_id] for run_id in changes.run_ids}
+        self._announce()
+        if self.selected is None or (arrivals and not self._chosen_by_user):
+            candidates = arrivals or list(self.entries.values())
+            self.select(candidates[0].run.id if candidates else None)
+
+    def expect_arrivals(self) -> None:
+        """The user is opening something, and will want to see it selected."""
+        self._chosen_by_user = False
+
+    def select(self, run_id: str | None) -> None:
+        self._chosen_by_user = run_id is not None
+        if run_id != self._selected_id:
+            self._selected_id = run_id
+            self.selection_changed.emit()
+
+    def highlight(self, run_id: str | None) -> None:
+        entry = self.entries.get(run_id or "")
+        run_id = run_id if entry and entry.visible and entry.run.series else None
+        if run_id != self.highlighted_id:
+            self.highlighted_id = run_id
+            self.highlight_changed.emit()
+
+    def set_visible(self, run_ids: Iterable[str], visible: bool) -> None:
+        for entry in self._known(run_ids):
+            entry.visible = visible
+        self._announce()
+
+    def solo(self, run_ids: Iterable[str]) -> None:
+        """Show only these. If that is already so, show all again."""
+        chosen = self._known(run_ids)
+        already = {entry for entry in self.entries.values() if entry.visible} == set(chosen)
+        for entry in self.entries.values():
+            entry.visible = already or entry in chosen
+        self._announce()
+
+    def rename(self, run_id: str, name: str) -> None:
+        """An empty name brings back the run's own."""
+        for entry in self._known([run_id]):
+            entry.given_name = name.strip() if name.strip() != entry.run.name else None
+        self._announce()
+
+    def recolour(self, run_ids: Iterable[str], colour: Colour) -> None:
+        for entry in self._known(run_ids):
+            entry.colour = colour
+        self._announce()
+
+    def _known(self, run_ids: Iterable[str]) -> list[Entry]:
+        return [self.entries[run_id] for run_id in run_ids if run_id in self.entries]
+
+    def _admit(self, run: Run, replica: RunReplica) -> Entry:
+        # Runs without curves draw no line, so they do not use up the most distinct colours.
+        in_use = [entry.colour for entry in self.entries.values() if entry.run.series or not run.series]
+        colour, visible, given_name = self._absent.pop(run.id, (None, True, None))
+        if colour is None or (isinstance(colour, int) and colour in in_use):
+            colour = least_used_hue(in_use)
+        entry = self.entries[run.id] = Entry(run, colour, replica, visible, given_name)
+        return entry
+
+    def _announce(self) -> None:
+        entries = list(self.entries.values())
+        for entry, label in zip(entries, short_labels([entry.name for entry in entries]), strict=True):
+            entry.short_name = entry.given_name or label
+        self.highlight(self.highlighted_id)
+        self.changed.emit()
