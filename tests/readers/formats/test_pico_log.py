@@ -42,6 +42,13 @@ def test_a_log_alone_has_the_config_and_the_machine():
     assert run.packages == {"torch": "2.5.1+cu124"}
 
 
+def test_typographic_dashes_and_spaces_lose_no_point(tmp_path):
+    text = FIRST_LOG.read_text(encoding="utf-8").replace(" - ", " – ").replace(" -- ", "\xa0— ")
+    (tmp_path / "pasted.txt").write_text(text, encoding="utf-8")
+    (run,), problems = read(tmp_path)
+    assert (run.series["loss"].steps.tolist(), problems) == (list(range(0, 200, 25)), [])
+
+
 def test_the_results_alone_give_the_evaluation_curve(tmp_path):
     shutil.copytree(RUN, tmp_path / "tiny", ignore=shutil.ignore_patterns("logs"))
     (run,), problems = read(tmp_path)

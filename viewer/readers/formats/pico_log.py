@@ -20,7 +20,7 @@ from viewer.readers.tail import LineReader
 
 _LOGGER = " - pico-train - "
 _LINE = re.compile(rf"(\d{{4}}-\d\d-\d\d \d\d):(\d\d):(\d\d)(?:,\d+)?{_LOGGER}\w+ - (.*)")
-_HEADING = re.compile(r"Step (\d{1,15}) [-–—]{1,2} (.*)")
+_HEADING = re.compile(r"Step (\d{1,15}) --? (.*)")
 _BRANCH = re.compile(r"[├└](─{1,2}) (.{1,200}?): (.*)")
 _YAML_LINE = re.compile(r"\s|- |[\w.-]{1,80}:(\s|$)")
 _TRAINING_NAMES = {"Loss": "loss", "Learning Rate": "learning_rate", "Inf/NaN count": "inf_nan_count"}
@@ -45,7 +45,7 @@ class PicoLogReader(LineReader):
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        return _LOGGER in sample.text and bool(_LINE.search(sample.text))
+        return "pico-train" in sample.text and bool(_LINE.search(_as_typed(sample.text)))
 
     def start(self) -> None:
         super().start()
@@ -62,7 +62,7 @@ class PicoLogReader(LineReader):
 
     def take_lines(self, text: str) -> None:
         points: dict[str, list[_Point]] = {}
-        for number, line in enumerate(as_displayed(text).replace("\xa0", " ").split("\n"), self.line_number):
+        for number, line in enumerate(_as_typed(text).split("\n"), self.line_number):
             if not (record := _LINE.search(line)):
                 continue
             hour, minutes, seconds, message = record.groups()
@@ -139,6 +139,11 @@ class PicoLogReader(LineReader):
         else:
             self._facts[label] = text
             part.machine = _machine(self._facts)
+
+
+def _as_typed(text: str) -> str:
+    """Pasting a log into an editor or a chat can change its spaces and dashes."""
+    return as_displayed(text).replace("\xa0", " ").replace(" – ", " - ").replace(" — ", " - ")
 
 
 def evaluation_name(printed: str) -> str:
