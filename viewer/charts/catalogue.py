@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -31,7 +31,14 @@ class Metric:
     key: str
     role: Role
     names: list[str] = field(default_factory=list)
-    varies: bool = False
+    # The values that it stands still at, or None once it has been seen to change.
+    levels: set[float] | None = field(default_factory=set)
+    longest: int = 0
+
+    @property
+    def is_constant(self) -> bool:
+        """One or two points are too few to tell."""
+        return self.levels is not None and len(self.levels) == 1 and self.longest > 2
 
     @property
     def title(self) -> str:
@@ -44,37 +51,49 @@ class Section:
     metrics: list[Metric]
 
 
-_per_run: WeakKeyDictionary[Run, dict[str, tuple[list[str], bool]]] = WeakKeyDictionary()
+_per_run: WeakKeyDictionary[Run, dict[str, Metric]] = WeakKeyDictionary()
 
 
-def _contents(run: Run) -> dict[str, tuple[list[str], bool]]:
-    """For each key, the run's names for it and whether any of them changes."""
+def _contents(run: Run) -> dict[str, Metric]:
     if run not in _per_run:
-        contents: dict[str, tuple[list[str], bool]] = {}
+        contents: dict[str, Metric] = {}
         for name, series in run.series.items():
-            names, varies = contents.get(metric_key(name), ([], False))
-            contents[metric_key(name)] = [*names, name], varies or _varies(series)
+            _include(contents, Metric(metric_key(name), series.role, [name], _levels(series), len(series)))
+        for metric in contents.values():  # The fullest series leads its chart.
+            metric.names.sort(key=lambda name: -len(run.series[name]))
         _per_run[run] = contents
     return _per_run[run]
 
 
-def _varies(series: Series) -> bool:
+def _levels(series: Series) -> set[float] | None:
     values = series.values
-    return len(values) < 3 or bool(values[0] != values[-1] or np.any(values != values[0]))
+    if len(values) and (values[0] != values[-1] or np.any(values != values[0])):
+        return None
+    return set(values[:1].tolist())
+
+
+def _include(metrics: dict[str, Metric], more: Metric) -> None:
+    metric = metrics.get(more.key)
+    if metric is None:
+        metrics[more.key] = replace(more)
+        return
+    if more.names != metric.names:
+        metric.names = list(dict.fromkeys(metric.names + more.names))
+    if metric.levels is not None:
+        metric.levels = None if more.levels is None else metric.levels | more.levels
+        metric.longest = max(metric.longest, more.longest)
 
 
 def names_in(run: Run, key: str) -> list[str]:
-    return _contents(run).get(key, ([], False))[0]
+    metric = _contents(run).get(key)
+    return metric.names if metric else []
 
 
 def metrics_of(runs: Sequence[Run]) -> dict[str, Metric]:
     metrics: dict[str, Metric] = {}
     for run in runs:
-        for key, (names, varies) in _contents(run).items():
-            metric = metrics.get(key) or metrics.setdefault(key, Metric(key, run.series[names[0]].role))
-            metric.varies |= varies
-            if names != metric.names:
-                metric.names += [name for name in names if name not in metric.names]
+        for metric in _contents(run).values():
+            _include(metrics, metric)
     return metrics
 
 
@@ -110,7 +129,7 @@ def _grouped(metrics: list[Metric]) -> dict[str, list[Metric]]:
     by_prefix: dict[str, list[Metric]] = {}
     for metric in metrics:
         prefix = re.match(r"[^/.]+(?=/|\.\D)|eval(?=_)", metric.title)
-        title = CONSTANT if not metric.varies else f"{prefix[0]}/" if prefix else _OTHER
+        title = CONSTANT if metric.is_constant else f"{prefix[0]}/" if prefix else _OTHER
         by_prefix.setdefault(title, []).append(metric)
     groups: dict[str, list[Metric]] = {}
     constant = by_prefix.pop(CONSTANT, [])

@@ -39,7 +39,7 @@ def figure_of(
 ) -> Figure:
     lines = [line for spec in specs for line in spec.lines]
     runs = {line.run_id: line for line in lines}
-    dashed = {line.variant: line.name for line in lines if line.variant}
+    dashed = sorted({entry for spec in specs for entry in spec.dashed.items()})
     # Where colours run out, dashes tell the runs apart, unless they already tell series apart.
     uses: Counter[str] = Counter()
     run_variants = {}
@@ -54,7 +54,7 @@ def figure_of(
             for spec in specs
         ]
     legend = [LegendEntry(line.label, line.colour, run_variants[run_id]) for run_id, line in runs.items()]
-    legend += [LegendEntry(name, None, variant) for variant, name in sorted(dashed.items())]
+    legend += [LegendEntry(name, None, variant) for variant, name in dashed]
     panels = (
         Panel(spec, x_range or fitted, (y_ranges or {}).get(spec.key))
         for spec, fitted in zip(specs, fitted_x_ranges(specs), strict=True)

@@ -1,7 +1,6 @@
 """Run colours. They follow the colour-blind-safe schemes of Okabe and Ito, and of Paul Tol."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 # Each hue as it is drawn on a light and on a dark background.
 _HUES = (
@@ -26,6 +25,5 @@ def resolve_colour(colour: Colour, dark: bool) -> str:
     return colour if isinstance(colour, str) else _HUES[colour % len(_HUES)][2 if dark else 1]
 
 
-def least_used_hue(in_use: Iterable[Colour]) -> int:
-    uses = Counter(in_use)
+def least_used_hue(uses: Counter[Colour]) -> int:
     return min(range(len(_HUES)), key=uses.__getitem__)

@@ -66,6 +66,11 @@ class ChartSpec:
     def __post_init__(self) -> None:
         self._traces.extend(trace for line in self.lines for trace in (line.trace, *line.superseded))
 
+    @property
+    def dashed(self) -> dict[int, str]:
+        """For each kind of dash in use, the series that it stands for."""
+        return dict(sorted({line.variant: line.name for line in self.lines if line.variant}.items()))
+
     def x_extent(self) -> Range | None:
         return union(trace.x_range for trace in self._traces)
 
@@ -117,7 +122,7 @@ class ChartBuilder:
         options = options or ChartOptions()
         keys = [metric.key, eval_twin(metric.key)] if options.with_eval else [metric.key]
         members = [
-            (shown, name, variant + 2 * twin if variant else twin)
+            (shown, name, variant * len(keys) + twin)
             for shown in runs
             for twin, key in enumerate(keys)
             for variant, name in enumerate(names_in(shown.run, key))

@@ -46,5 +46,7 @@ class Run:
 
     @cached_property
     def main_loss(self) -> Series | None:
-        losses = [(metric_key(name) != "loss", name) for name, s in self.series.items() if s.role == "loss"]
-        return self.series[min(losses, key=lambda loss: loss[0])[1]] if losses else None
+        losses = [(name, series) for name, series in self.series.items() if series.role == "loss"]
+        return (
+            max(losses, key=lambda loss: (metric_key(loss[0]) == "loss", len(loss[1])))[1] if losses else None
+        )

@@ -3,14 +3,21 @@
 Both ends are Runview, and the pipe is private to them: nothing from a run's folder is ever unpickled.
 """
 
+import io
 import pickle
 import struct
 from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
 
 from viewer.model.problem import Problem
+from viewer.model.rule import Preview, ReadingRule
 from viewer.model.update import RunUpdate
 
-HEADER = struct.Struct("<Q")
+_SIZE = struct.Struct("<Q")
+# Arrays from this size on travel beside the pickle, so that neither end holds the GIL while copying them.
+_LARGE_BYTES = 32 * 1024
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,25 @@ class Close:
 
 
 @dataclass(frozen=True)
+class CloseAll:
+    pass
+
+
+@dataclass(frozen=True)
+class TryRule:
+    """Answered with `Previewed`. It changes nothing."""
+
+    path: str
+    rule: ReadingRule
+
+
+@dataclass(frozen=True)
+class SetRule:
+    path: str
+    rule: ReadingRule
+
+
+@dataclass(frozen=True)
 class Cancel:
     pass
 
@@ -49,7 +75,7 @@ class Avoid:
     paths: tuple[str, ...]
 
 
-Request = Open | Paste | Close | Cancel | DismissProblems | Avoid
+Request = Open | Paste | Close | CloseAll | TryRule | SetRule | Cancel | DismissProblems | Avoid
 
 
 @dataclass(frozen=True)
@@ -71,19 +97,60 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Changes:
-    # Every open run, in order. Those that are not in `updates` are unchanged.
+class Previewed:
+    path: str
+    preview: Preview
+
+
+@dataclass(frozen=True)
+class Status:
+    """Follows the updates of the runs that changed."""
+
     run_ids: tuple[str, ...]
-    updates: tuple[RunUpdate, ...]
     problems: tuple[Problem, ...]
     progress: Progress
     # How many requests the worker had taken when it sent this.
     requests_taken: int
 
 
-Report = Reading | Changes
+Report = Reading | RunUpdate | Status | Previewed
 
 
-def framed(message: Request | Report) -> bytes:
-    payload = pickle.dumps(message, protocol=5)
-    return HEADER.pack(len(payload)) + payload
+def write(pipe: IO[bytes], message: Request | Report) -> None:
+    large: list[memoryview] = []
+
+    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+        if buffer.raw().nbytes >= _LARGE_BYTES:
+            large.append(buffer.raw())
+            return False
+        return True
+
+    pieces = [memoryview(pickle.dumps(message, protocol=5, buffer_callback=stays_inside)), *large]
+    pipe.write(_SIZE.pack(len(pieces)))
+    for piece in pieces:
+        pipe.write(_SIZE.pack(piece.nbytes))
+        pipe.write(piece)
+    pipe.flush()
+
+
+def read(pipe: IO[bytes]) -> Request | Report | None:
+    """None once the other end has gone."""
+    try:
+        pieces = [_exactly(pipe, _size(pipe)) for _ in range(_size(pipe))]
+    except EOFError:
+        return None
+    message: Request | Report = pickle.loads(pieces[0], buffers=pieces[1:])
+    return message
+
+
+def _size(pipe: IO[bytes]) -> int:
+    return int(_SIZE.unpack(_exactly(pipe, _SIZE.size))[0])
+
+
+def _exactly(pipe: IO[bytes], count: int) -> memoryview:
+    # Unlike a bytearray, this is not zeroed first.
+    space = np.empty(count, dtype=np.uint8).data
+    assert isinstance(pipe, io.BufferedIOBase)
+    if pipe.readinto(space) < count:
+        raise EOFError
+    return space

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pickle
 import queue
 import signal
 import sys
@@ -28,7 +27,7 @@ class Worker:
     def __init__(self, requests: "queue.Queue[messages.Request | None]", output: BinaryIO) -> None:
         self._requests, self._output = requests, output
         self._avoid: set[Path] = set()
-        self._library = Library(following=True, announce=self._announce, avoid=self._avoid)
+        self._library = self._empty_library()
         self._pastes = PasteBox()
         self._sent: dict[str, Run] = {}
         self._requests_taken = 0
@@ -47,7 +46,11 @@ class Worker:
                 if (busy and time.monotonic() >= self._next_report) or (changed and not busy):
                     self._report()
         finally:
+            self._library.discard()
             self._pastes.discard()
+
+    def _empty_library(self) -> Library:
+        return Library(following=True, announce=self._announce, avoid=self._avoid)
 
     def _take_requests(self, wait: float) -> bool:
         try:
@@ -69,6 +72,13 @@ class Worker:
                     self._library.open(pasted)
             case messages.Close(run_ids):
                 self._library.close(run_ids)
+            case messages.CloseAll():
+                self._library.discard()
+                self._library = self._empty_library()
+            case messages.TryRule(path, rule):
+                self._send(messages.Previewed(path, self._library.preview(Path(path), rule)))
+            case messages.SetRule(path, rule):
+                self._library.set_rule(Path(path), rule)
             case messages.Cancel():
                 self._library.cancel()
             case messages.DismissProblems():
@@ -84,14 +94,14 @@ class Worker:
     def _report(self) -> None:
         started = time.monotonic()
         runs = {run.id: run for run in self._library.runs()}
-        changed = (run for run in runs.values() if run is not self._sent.get(run.id))
-        updates = tuple(RunUpdate.between(self._sent.get(run.id), run) for run in changed)
+        for run in runs.values():
+            if run is not self._sent.get(run.id):
+                self._send(RunUpdate.between(self._sent.get(run.id), run))
         self._sent = runs
         problems = tuple(self._library.problems())
+        self._send(messages.Status(tuple(runs), problems, self._library.progress, self._requests_taken))
+        self._announced = None
         cost = time.monotonic() - started
-        self._send(
-            messages.Changes(tuple(runs), updates, problems, self._library.progress, self._requests_taken)
-        )
         self._next_report = time.monotonic() + max(_REPORT_SECONDS, cost * _REST_PER_REPORT)
 
     def _announce(self, path: Path) -> None:
@@ -100,13 +110,12 @@ class Worker:
             self._send(messages.Reading(str(path)))
 
     def _send(self, report: messages.Report) -> None:
-        self._output.write(messages.framed(report))
-        self._output.flush()
+        messages.write(self._output, report)
 
 
 def _listen(source: BinaryIO, requests: "queue.Queue[messages.Request | None]") -> None:
-    while len(header := source.read(messages.HEADER.size)) == messages.HEADER.size:
-        requests.put(pickle.loads(source.read(*messages.HEADER.unpack(header))))
+    while isinstance(request := messages.read(source), messages.Request):
+        requests.put(request)
     requests.put(None)
 
 

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 from collections.abc import Sequence
 
 from PySide6.QtCore import QTimer
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from viewer.ui.appearance import install_style
 
 _HOUSEKEEPING_MILLISECONDS = 500
+_THREAD_TURN_SECONDS = 0.0005
 
 
 def create_application(offscreen: bool = False) -> QApplication:
@@ -33,6 +35,8 @@ def run_window(paths: Sequence[str], demo: bool) -> int:
     from viewer.ui.dialogs.failure import FailureReporter
     from viewer.ui.window import MainWindow
 
+    # The window gives up the GIL at every call into Qt, and should get it back quickly.
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
     window = MainWindow()
     FailureReporter(window).install()
     window.opener.loader.start()

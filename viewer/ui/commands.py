@@ -14,6 +14,7 @@ from viewer.locations import write_atomically
 from viewer.ui.dialogs.export import ExportDialog, remembered_canvas
 from viewer.ui.dialogs.failure import show_message, versions
 from viewer.ui.dialogs.files import choose_to_open, choose_to_save
+from viewer.ui.dialogs.reading_rule import ReadingRuleDialog
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
 from viewer.ui.export.output import as_image
 from viewer.ui.export.sources import ExportSources
@@ -62,6 +63,8 @@ class Commands(QObject):
             "&Hardware Panel", "Ctrl+2", window.settings.show_hardware, window.arrange_panels
         )
         self.show_problems = self._switch("&Problems", "Ctrl+3", False, window.arrange_panels)
+        self.adjust = add("Ad&just How It Is Read…", [], self._adjust_selected)
+        window.sidebar.run_list.extra_actions.append(self.adjust)
         self.shortcuts = add("&Shortcuts", ["?", "F1"], self._show_shortcuts)
         self.about = add("&About Runview", [], self._show_about)
         self.about.setMenuRole(QAction.MenuRole.AboutRole)
@@ -99,6 +102,14 @@ class Commands(QObject):
             )
             QApplication.clipboard().setImage(as_image(self._sources.drawing(chosen, canvas.theme), canvas))
             self._confirm_copy()
+
+    def adjust_reading(self, paths: list[str]) -> None:
+        window = self._window
+        ReadingRuleDialog(paths, window.opener.loader, window.appearance.theme, window).open()
+
+    def _adjust_selected(self) -> None:
+        if selected := self._window.workspace.selected:
+            self.adjust_reading(list(selected.run.files))
 
     def save_snapshot(self) -> None:
         folder = self._window.settings.last_export_folder or os.path.expanduser("~")

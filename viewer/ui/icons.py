@@ -20,7 +20,8 @@ class _ThemedEngine(QIconEngine):
         if mode == QIcon.Mode.Disabled:
             colour = palette.color(QPalette.ColorGroup.Disabled, QPalette.ColorRole.Text)
         else:
-            colour = (palette.accent() if state == QIcon.State.On else palette.placeholderText()).color()
+            lit = state == QIcon.State.On and not self._name.startswith("chevron")
+            colour = (palette.accent() if lit else palette.placeholderText()).color()
         paint_icon(painter, rect, self._name, colour)
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QMimeData, QObject, Signal
 from viewer.locations import resource
 from viewer.model.problem import Problem, printable
 from viewer.readers import messages
+from viewer.readers.link import Snapshot
 from viewer.ui.drops import local_paths
 from viewer.ui.loader import Loader
 from viewer.ui.settings import Settings
@@ -71,9 +72,8 @@ class Opener(QObject):
             self.loader.send(messages.Close(tuple(run_ids)))
 
     def close_all(self) -> None:
-        self.cancel()
-        self.close(list(self._workspace.entries))
-        self.dismiss_problems()
+        self._own.clear()
+        self.loader.send(messages.CloseAll())
 
     def cancel(self) -> None:
         self.loader.send(messages.Cancel())
@@ -98,9 +98,9 @@ class Opener(QObject):
         self.loader.send(request)
         self.progressed.emit()
 
-    def _take(self, changes: messages.Changes) -> None:
-        self._progress, self._from_files = changes.progress, changes.problems
-        self._workspace.apply(changes)
+    def _take(self, snapshot: Snapshot) -> None:
+        self._progress, self._from_files = snapshot.status.progress, snapshot.status.problems
+        self._workspace.apply(snapshot.runs)
         # A followed file that is caught in mid-write should not make the problems jump up.
         self._gather_problems(alert=self._user_is_waiting)
         self._user_is_waiting &= self.loader.is_busy

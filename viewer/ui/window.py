@@ -102,6 +102,7 @@ class MainWindow(QMainWindow):
         self.hardware.export_requested.connect(partial(commands.export_figure, "hardware"))
         self.hardware.snapshot_requested.connect(commands.save_snapshot)
         self.problems.dismiss_requested.connect(opener.dismiss_problems)
+        self.problems.adjust_requested.connect(commands.adjust_reading)
         self.problems.hide_requested.connect(commands.show_problems.trigger)
         self.status.problems_button.clicked.connect(commands.show_problems.trigger)
         self.status.cancel_button.clicked.connect(opener.cancel)
@@ -202,6 +203,8 @@ class MainWindow(QMainWindow):
     def _share_width(self, shown: tuple[bool, ...]) -> None:
         widths = [self.settings.runs_width, 0, self.settings.hardware_width]
         widest = 1 if shown[1] else 2
+        if not shown[1]:  # With no charts, the config is much of what there is to see.
+            widths[0] = max(widths[0], round(self.width() * 0.29))
         widths = [
             width if visible and index != widest else 0
             for index, (width, visible) in enumerate(zip(widths, shown, strict=True))
@@ -214,7 +217,8 @@ class MainWindow(QMainWindow):
 
     def _note_widths(self) -> None:
         runs, charts, hardware = self._columns.sizes()
-        self.settings.runs_width = runs or self.settings.runs_width
+        if charts and runs:
+            self.settings.runs_width = runs
         if charts and hardware:
             self.settings.hardware_width = hardware
 

@@ -1,7 +1,8 @@
 """The open runs, and how the user has dressed them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, Signal
 
@@ -9,8 +10,6 @@ from viewer.charts.labels import short_labels
 from viewer.charts.palette import Colour, least_used_hue, resolve_colour
 from viewer.charts.spec import ShownRun
 from viewer.model.run import Run
-from viewer.model.update import RunReplica
-from viewer.readers.messages import Changes
 from viewer.ui.theme import Theme
 
 
@@ -18,7 +17,6 @@ from viewer.ui.theme import Theme
 class Entry:
     run: Run
     colour: Colour
-    replica: RunReplica = field(repr=False)
     visible: bool = True
     given_name: str | None = None
     short_name: str = ""
@@ -58,20 +56,28 @@ class Workspace(QObject):
             if entry.visible
         ]
 
-    def apply(self, changes: Changes) -> None:
-        if not changes.updates and changes.run_ids == tuple(self.entries):
+    def apply(self, runs: Sequence[Run]) -> None:
+        """`runs` are all that are open now."""
+        if list(runs) == [entry.run for entry in self.entries.values()]:
             return
-        for run_id in self.entries.keys() - set(changes.run_ids):
+        for run_id in self.entries.keys() - {run.id for run in runs}:
             gone = self.entries.pop(run_id)
             self._absent[run_id] = gone.colour, gone.visible, gone.given_name
         arrivals = []
-        for update in changes.updates:
-            if entry := self.entries.get(update.run.id):
-                entry.run = entry.replica.apply(update)
-            else:
-                replica = RunReplica()
-                arrivals.append(self._admit(replica.apply(update), replica))
-        self.entries = {run_id: self.entries[run_id] for run_id in changes.run_ids}
+        # Runs without curves draw no line, so they do not use up the most distinct colours.
+        in_use = Counter(entry.colour for entry in self.entries.values() if entry.run.series)
+        for run in runs:
+            entry = self.entries.get(run.id)
+            if entry is None:
+                colour, visible, given_name = self._absent.pop(run.id, (0, True, None))
+                entry = self.entries[run.id] = Entry(replace(run, series={}), colour, visible, given_name)
+                arrivals.append(entry)
+            if run.series and not entry.run.series:
+                if isinstance(entry.colour, int) and in_use[entry.colour]:
+                    entry.colour = least_used_hue(in_use)
+                in_use[entry.colour] += 1
+            entry.run = run
+        self.entries = {run.id: self.entries[run.id] for run in runs}
         self._announce()
         if self.selected is None or (arrivals and not self._chosen_by_user):
             candidates = arrivals or list(self.entries.values())
@@ -120,15 +126,6 @@ class Workspace(QObject):
 
     def _known(self, run_ids: Iterable[str]) -> list[Entry]:
         return [self.entries[run_id] for run_id in run_ids if run_id in self.entries]
-
-    def _admit(self, run: Run, replica: RunReplica) -> Entry:
-        # Runs without curves draw no line, so they do not use up the most distinct colours.
-        in_use = [entry.colour for entry in self.entries.values() if entry.run.series or not run.series]
-        colour, visible, given_name = self._absent.pop(run.id, (None, True, None))
-        if colour is None or (isinstance(colour, int) and colour in in_use):
-            colour = least_used_hue(in_use)
-        entry = self.entries[run.id] = Entry(run, colour, replica, visible, given_name)
-        return entry
 
     def _announce(self) -> None:
         entries = list(self.entries.values())

@@ -15,6 +15,7 @@ from viewer.ui.chart_state import ChartState
 from viewer.ui.controls import STRETCH, column, quiet_button, row
 from viewer.ui.icons import icon
 from viewer.ui.plots.chart import Chart
+from viewer.ui.plots.curves import dash_name
 from viewer.ui.text import ElidedLabel, describe, tooltip
 from viewer.ui.theme import SMALL_PIXELS, Theme
 
@@ -41,6 +42,7 @@ class Card(QFrame):
         self.chart = Chart()
         self.title = ElidedLabel(bold=True)
         self.notes = ElidedLabel(tone="warning", pixels=SMALL_PIXELS)
+        self._dash_key = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
         self._value = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
         self.eval_button = quiet_button("Lay the eval metric over this chart", text="+ eval", checkable=True)
         self.log_button = quiet_button("Log scale", text="log", checkable=True)
@@ -55,7 +57,17 @@ class Card(QFrame):
             self._menu_button,
         )
         heading = row(
-            self.title, 8, self.notes, 6, self._value, STRETCH, *buttons, spacing=1, margins=(10, 0, 2, 0)
+            self.title,
+            8,
+            self._dash_key,
+            6,
+            self.notes,
+            6,
+            self._value,
+            STRETCH,
+            *buttons,
+            spacing=1,
+            margins=(10, 0, 2, 0),
         )
         self.setLayout(column(heading, self.chart, spacing=2, margins=(4, 6, 4, 4)))
 
@@ -82,6 +94,10 @@ class Card(QFrame):
         self.title.setText(spec.title)
         self.title.setToolTip(tooltip("\n".join(metric.names[:20])))
         self.chart.setAccessibleName(f"Chart of {spec.title}")
+        self._dash_key.setText(
+            " · ".join(f"{dash_name(variant)}: {name}" for variant, name in spec.dashed.items())
+        )
+        self._dash_key.setVisible(bool(spec.dashed))
         self.notes.setText(" · ".join(spec.notes))
         self.notes.setToolTip(tooltip("\n".join(spec.notes)))
         self.notes.setVisible(bool(spec.notes))

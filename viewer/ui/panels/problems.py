@@ -20,6 +20,7 @@ _MOST_ROWS = 1000
 class ProblemsPanel(QWidget):
     dismiss_requested = Signal()
     hide_requested = Signal()
+    adjust_requested = Signal(list)
 
     def __init__(self, appearance: Appearance) -> None:
         super().__init__()
@@ -40,9 +41,21 @@ class ProblemsPanel(QWidget):
             quiet_button("Copy the problems", text="Copy"),
             quiet_button("Clear the problems", text="Clear"),
         )
+        self.adjust_button = quiet_button(
+            "Pick the file's step, or give a pattern", text="Adjust how it is read…"
+        )
+        self.adjust_button.clicked.connect(self._adjust)
+        self.list.itemActivated.connect(self._adjust)
         close = quiet_button("Hide the problems", "close")
         heading = row(
-            Label("Problems", bold=True), self._count, STRETCH, copy, clear, close, margins=(4, 0, 0, 0)
+            Label("Problems", bold=True),
+            self._count,
+            STRETCH,
+            self.adjust_button,
+            copy,
+            clear,
+            close,
+            margins=(4, 0, 0, 0),
         )
         self.setLayout(column(heading, self.list, spacing=2, margins=(8, 6, 8, 2)))
         copy.clicked.connect(self._copy)
@@ -63,6 +76,7 @@ class ProblemsPanel(QWidget):
         self._count.setText(
             f"the first {_MOST_ROWS:,} of {total:,}" if total > _MOST_ROWS else f"{total or 'none'}"
         )
+        self.adjust_button.setEnabled(bool(total))
         self.list.clear()
         for problem in self.problems[:_MOST_ROWS]:
             folder, name = os.path.split(problem.path)
@@ -77,6 +91,10 @@ class ProblemsPanel(QWidget):
             item.setForeground(3, QColor(theme.muted))
             for section in range(4):
                 item.setToolTip(section, tooltip(f"{problem.path}\n{problem.message}"))
+
+    def _adjust(self) -> None:
+        if self.problems:
+            self.adjust_requested.emit([self.problems[max(self.list.currentIndex().row(), 0)].path])
 
     def _copy(self) -> None:
         QApplication.clipboard().setText("\n".join(map(str, self.problems)))

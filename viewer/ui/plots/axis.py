@@ -21,6 +21,7 @@ class Axis(pg.AxisItem):
         self.enableAutoSIPrefix(False)
         self.setPen(QPen(Qt.PenStyle.NoPen))
         self.setStyle(
+            tickAlpha=0,
             tickFont=font(TICK_PIXELS),
             tickTextOffset=TEXT_GAP,
             hideOverlappingLabels=False,

@@ -24,7 +24,7 @@ _FAINT = 0.3
 _FAR = 1e6
 # A wide antialiased pen is 15 to 40 times as slow on a line that climbs more than this many widths.
 _CALM_CLIMB = 5
-_FEW_POINTS, _MARKER_GAP = 30, 9
+_FEW_POINTS, _MARKER_GAP = 45, 9
 _MARK_SIZE, _MARK_LANES = 3.0, 3
 
 
@@ -66,6 +66,10 @@ def line_pen(colour: QColor | str, variant: int = 0, width: float = LINE_WIDTH) 
     return pen
 
 
+def dash_name(variant: int) -> str:
+    return ("solid", "dashed", "dotted", "dash-dotted")[variant % len(_DASHES)]
+
+
 class CurvePainter:
     """`density` is device pixels per logical pixel. A `draft` is quick and rough, for motion."""
 
@@ -99,6 +103,10 @@ class CurvePainter:
                 self._dots(line.trace, line.trace.lone_points(self._view.x), QColor(line.colour))
             else:
                 self._trace(line.trace, QColor(line.colour), line.variant, line.connected)
+        # A series of one point is all there is to see of its run, so nothing may hide it.
+        for line in lines:
+            if len(line.trace.x) == 1:
+                self._ring(line)
         marked = [line for line in lines if len(line.trace.x) < len(line.trace.all_x)]
         for number, line in enumerate(marked):
             self._non_finite(line, number % _MARK_LANES)
@@ -119,7 +127,10 @@ class CurvePainter:
             self._polyline(trace.polyline(self._view.x), colour, variant, width)
         spread = np.ptp(self._view.across(trace.x[[start, end - 1]])) if count else 0
         sparse = count <= _FEW_POINTS or spread / count >= _MARKER_GAP
-        self._dots(trace, np.arange(start, end) if sparse else trace.lone_points(self._view.x), colour)
+        radius = MARKER_RADIUS * (0.8 if count > 15 and spread / count < _MARKER_GAP else 1)
+        self._dots(
+            trace, np.arange(start, end) if sparse else trace.lone_points(self._view.x), colour, radius
+        )
 
     def _envelope(self, envelope: Envelope, colour: QColor, variant: int, width: float) -> None:
         view = self._view
@@ -189,6 +200,12 @@ class CurvePainter:
         self._painter.setBrush(colour)
         for across, down in zip(x.tolist(), y.tolist(), strict=True):
             self._painter.drawEllipse(QPointF(across, down), radius, radius)
+
+    def _ring(self, line: Line) -> None:
+        self._painter.setPen(line_pen(line.colour, 0, 1.4))
+        self._painter.setBrush(Qt.BrushStyle.NoBrush)
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._painter.drawEllipse(self._view.point(line.trace.x[0], line.trace.y[0]), 4.5, 4.5)
 
     def _seams(self, line: Line) -> None:
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -14,7 +14,7 @@ from viewer.ui.theme import Theme, font
 
 _TALLEST_CELL = 34
 _SCALE_HEIGHT = 32
-_SMALLEST_NUMBERED_CELL = 22
+_SMALLEST_NUMBERED_CELL = 25
 
 
 @cache
