@@ -1,0 +1,53 @@
+"""Runs and charts built in memory, with no file behind them."""
+
+import numpy as np
+
+from viewer.charts.catalogue import metrics_of
+from viewer.charts.spec import ChartBuilder, ChartOptions, ShownRun
+from viewer.charts.trace import Trace
+from viewer.charts.x_axis import STEP
+from viewer.model.roles import metric_key, role_of
+from viewer.model.run import Run
+from viewer.model.series import Series
+
+# Far apart from each other and from every grey, so that pixels can be told apart.
+COLOURS = RED, BLUE, GREEN = "#e00000", "#0000e0", "#00a000"
+
+
+def floats(values):
+    return np.array(values, dtype=np.float64)
+
+
+def series(values, steps=None, role="other", **more):
+    return Series(floats(range(len(values)) if steps is None else steps), floats(values), role=role, **more)
+
+
+def run_of(name, curves, **more):
+    """Each of `curves` is a Series, its values, or a tuple of values and steps."""
+
+    def made(metric, given):
+        if isinstance(given, Series):
+            return given
+        values, steps = given if isinstance(given, tuple) else (given, None)
+        return series(values, steps, role_of(metric))
+
+    return Run(name, name, f"runs/{name}", series={n: made(n, c) for n, c in curves.items()}, **more)
+
+
+def shown(*runs):
+    return [ShownRun(run, run.name, COLOURS[n % len(COLOURS)]) for n, run in enumerate(runs)]
+
+
+def spec_of(*runs, metric="loss", x_axis=STEP, smoothing=0.6, builder=None, **options):
+    chosen = metrics_of(runs)[metric_key(metric)]
+    return (builder or ChartBuilder()).build(chosen, shown(*runs), x_axis, ChartOptions(**options), smoothing)
+
+
+def trace_of(values, steps=None, log=False):
+    made, trace = series(values, steps), Trace(log)
+    trace.grow_to(made.steps, made.values)
+    return trace
+
+
+def noise(count, seed=0):
+    return np.random.default_rng(seed).standard_normal(count)

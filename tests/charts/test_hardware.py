@@ -1,0 +1,65 @@
+import math
+
+import pytest
+
+from viewer.charts import machine_facts
+from viewer.charts.heatmap import grid_columns, heatmap_of
+from viewer.model.machine import Gpu, Machine
+
+
+def test_the_grid_stays_readable_from_2_to_512_threads():
+    for count in range(2, 513):
+        columns = grid_columns(count)
+        assert columns <= 32
+        assert math.ceil(count / columns) <= columns
+
+
+def test_boosting_threads_stand_out_and_are_not_called_load():
+    spec = heatmap_of(Machine(core_mhz=(2250.0, 3380.5, 2251.0, None), cpu_min_mhz=1500, cpu_max_mhz=2250))
+    assert "not load" in spec.title
+    assert spec.scale == ("1.50 GHz", "3.38 GHz")
+    assert spec.shades == (pytest.approx(0.4, abs=0.01), 1, pytest.approx(0.4, abs=0.01), None)
+    assert spec.tips[1:] == (
+        "Thread 1: 3,380.5 MHz, boosting",
+        "Thread 2: 2,251 MHz",
+        "Thread 3: not recorded",
+    )
+
+
+def test_jitter_is_not_stretched_over_the_scale():
+    shades = heatmap_of(Machine(core_mhz=(2899.998, 2900.0, 2901.0))).shades
+    assert max(shades) - min(shades) < 0.01
+
+
+@pytest.mark.parametrize("core_mhz", [None, (3200.0,)])
+def test_threads_without_readings_are_drawn_and_say_so(core_mhz):
+    spec = heatmap_of(Machine(cpu_logical=128, core_mhz=core_mhz))
+    assert (spec.shades, spec.scale) == ((None,) * 128, None)
+    assert "not recorded" in spec.title
+
+
+def test_a_live_machine_shows_load_under_its_own_thread_numbers():
+    machine = Machine(core_percent=(0.0, 100.0), core_mhz=(800.0, 4000.0), core_ids=(0, 5))
+    spec = heatmap_of(machine)
+    assert (spec.shades, spec.scale, spec.tips[1]) == (
+        (0, 1),
+        ("0%", "100%"),
+        "Thread 5: 100% load, 4,000 MHz",
+    )
+    assert heatmap_of(machine, prefer_frequency=True).scale == ("800 MHz", "4.00 GHz")
+
+
+def test_two_gpu_models_are_each_described():
+    gpus = Gpu("A100", 80 * 2**30, "GPU-a", "Ampere", 6912), Gpu("T4", 16 * 2**30, "GPU-b", "Turing", 2560)
+    lines = machine_facts.as_text(Machine(gpus=gpus, cuda="12.4")).splitlines()
+    assert lines[1:] == [
+        "GPU: 2 devices, 96 GiB · CUDA 12.4",
+        "  0: A100 · 80 GiB · Ampere · 6,912 CUDA cores · GPU-a",
+        "  1: T4 · 16 GiB · Turing · 2,560 CUDA cores · GPU-b",
+    ]
+
+
+def test_a_shared_figure_leaves_out_who_ran_what():
+    machine = Machine(host="box", python="3.11", command="train.py --key=1", details={"SLURM job": "7"})
+    assert [fact.text for fact in machine_facts.system_facts(machine, identifying=False)] == ["3.11"]
+    assert len(machine_facts.system_facts(machine)) == 4
