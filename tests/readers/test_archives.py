@@ -73,10 +73,12 @@ def test_no_name_leads_out_of_the_cache(archive, tmp_path):
     assert not (locations.cache_dir() / "up.csv").exists()
 
 
-@pytest.mark.parametrize("member", ["log.csv", "weights.pt"])
-def test_a_bomb_is_refused(tmp_path, monkeypatch, member):
+@pytest.mark.parametrize(
+    ("name", "member"), [("a.tgz", "log.csv"), ("a.tgz", "weights.pt"), ("a.zip", "log.csv")]
+)
+def test_a_bomb_is_refused(tmp_path, monkeypatch, name, member):
     monkeypatch.setattr(archives, "_ALWAYS_ALLOWED_BYTES", 2**20)
-    runs, problems = read(pack(tmp_path / "a.tgz", {member: LOG + b"3,1\n" * 2**21}))
+    runs, problems = read(pack(tmp_path / name, {member: LOG + b"3,1\n" * 2**21}))
     assert (runs, messages(problems)) == (
         [],
         ["it expands to more than 400 times its size, which no log does"],

@@ -20,6 +20,10 @@ def test_python_tags_give_plain_values_and_run_nothing(tmp_path):
     assert not marker.exists()
 
 
+def test_text_copied_from_a_web_page():
+    assert load_yaml("```yaml\na:\n\xa0\xa0b:\xa01\n```\n") == {"a": {"b": 1}}
+
+
 def test_aliases_merge_and_cannot_loop():
     assert load_yaml("a: &x {b: 1, me: *x}\nc: {<<: *x, b: 2}")["c"] == {"b": 2, "me": None}
 

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -86,6 +87,8 @@ class Unpacked:
     left_packed: dict[Path, list[str]] = field(default_factory=dict)
     _bytes: int = 0
     _members: int = 0
+    # Gives how much of the archive has been read so far.
+    _consumed: Callable[[], int] = int
 
     @property
     def folder(self) -> Path:
@@ -100,6 +103,7 @@ class Unpacked:
 
     def unpack_gzip(self, target: Path) -> Iterator[None]:
         with _decompressed(self.archive) as stream:
+            self._consumed = partial(os.lseek, stream.fileno(), 0, os.SEEK_CUR)
             try:
                 yield from self._copy(stream.read1, target, b"")
             except _DAMAGE as error:
@@ -120,6 +124,8 @@ class Unpacked:
         except (zipfile.BadZipFile, *_DAMAGE):
             raise ContentError("the zip archive is cut short or damaged: its index cannot be read") from None
         with archive:
+            consumed = 0
+            self._consumed = lambda: consumed
             for member in archive.infolist():
                 self._count_member()
                 if member.filename.endswith(("/", "\\")) or stat.S_ISLNK(member.external_attr >> 16):
@@ -127,6 +133,9 @@ class Unpacked:
                 if member.flag_bits & 1:
                     raise ContentError("the zip archive is encrypted; unpack it first")
                 if target := self._target(_zip_name(member.filename, member.flag_bits)):
+                    consumed += member.compress_size
+                    if member.file_size > max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * member.compress_size):
+                        self._check_expansion(self._bytes + member.file_size)
                     try:
                         with archive.open(member) as stream:
                             yield from self._take_member(stream, target, is_log)
@@ -137,6 +146,7 @@ class Unpacked:
         import tarfile
 
         with _decompressed(self.archive) as stream:
+            self._consumed = partial(os.lseek, stream.fileno(), 0, os.SEEK_CUR)
             source: Any = _ModestReads(stream)
             try:
                 with tarfile.open(fileobj=source, mode="r:", encoding="utf-8") as archive:
@@ -202,7 +212,7 @@ class Unpacked:
                 piece = read(_PIECE_BYTES)
 
     def _check_expansion(self, count: int) -> None:
-        if count > max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * self.archive.stat().st_size):
+        if count > max(_ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * self._consumed()):
             raise OverLimit(f"it expands to more than {MAX_EXPANSION} times its size, which no log does")
         if self._bytes > MAX_UNPACKED_BYTES:
             raise OverLimit("its logs unpack to more than 8 GiB; unpack it first")

@@ -72,6 +72,8 @@ def _damage(sample: Sample) -> str | None:
 
 
 def _foreign(sample: Sample) -> str:
+    if sample.path.suffix.lower() in (".xlsx", ".xls", ".ods") and not sample.text:
+        return "a spreadsheet in its program's own format; save the sheet as CSV"
     if sample.head.startswith(b"SQLite format 3"):
         return "an SQLite database, but neither MLflow's nor Trackio's"
     if not sample.text:

@@ -47,6 +47,8 @@ def load_yaml(text: str) -> Any:
 
     if len(text) > MAX_YAML_CHARACTERS:
         raise ContentError("the YAML is over the limit of 16 MiB")
+    if "\xa0" in text or "```" in text:  # Copied from a web page or a chat.
+        text = re.sub(r"(?m)^```.*", "", text).replace("\xa0", " ")
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
         return _build(yaml.parse(_UNPRINTABLE.sub("\ufffd", text), Loader=loader))

@@ -20,6 +20,8 @@ SHAPES = {
     "pandas columns": '{"loss": {"0": 3, "1": 2}}',
     "pandas index": '{"0": {"loss": 3}, "1": {"loss": 2}}',
     "pandas split": '{"columns": ["step", "loss"], "data": [[0, 3], [1, 2]]}',
+    "named epochs": '{"epoch_0": {"loss": 3}, "epoch_1": {"loss": 2}}',
+    "steps outside": '{"steps": [0, 1], "history": {"loss": [3, 2]}}',
     "bare": "[3, 2]",
     "edited": '```json\n// mine\n{"loss": [3, 2,],\n}\n```\n',
 }
@@ -40,6 +42,11 @@ def test_several_tables_are_one_run(tmp_path):
         {"seconds": 5},
         "eval",
     )
+
+
+def test_a_list_of_trainings_keeps_them_apart(tmp_path):
+    run = read_one(tmp_path / "a.json", json.dumps([{"name": name, "history": RECORDS} for name in "ab"]))
+    assert points(run) == {"a 1.loss": [(0, 3), (1, 2)], "b 2.loss": [(0, 3), (1, 2)]}
 
 
 def test_validation_lists_bring_their_own_steps(tmp_path):

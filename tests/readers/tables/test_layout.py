@@ -19,6 +19,7 @@ def table(text):
         (",loss,acc 0,3,1 1,2,1", [0, 1], "step"),
         ("tokens,loss 512,3 1024,2", [512, 1024], "step"),
         ("loss,acc 3,1 2,1", [0, 1], "row"),
+        ("epoch,loss 1/9,3 2/9,2", [1, 2], "epoch"),
         ("loss 3 2", [0, 1], "row"),
         ("3.5 2.5", [0, 1], "row"),
     ],
@@ -53,6 +54,11 @@ def test_a_long_table_of_several_runs(tmp_path):
     runs, problems = read(write(tmp_path / "a.csv", "run_id,key,value,step\n" + rows))
     curves = {"loss": [(1, 1), (2, 2)], "lr": [(1, 1), (2, 2)]}
     assert ({run.name: points(run) for run in runs}, problems) == ({"a": curves, "b": curves}, [])
+
+
+def test_many_short_trainings_are_no_disorder(tmp_path):
+    runs, problems = read(write(tmp_path / "a.csv", "epoch,loss\n" + "1,3\n2,2\n" * 5))
+    assert (sum(len(run.series["loss"]) for run in runs), problems) == (10, [])
 
 
 def test_folds_are_runs(tmp_path):

@@ -18,6 +18,7 @@ NO_CURVES = {
     "train.jsonl": ('{"text": "a", "label": 1}\n{"text": "b", "label": 0}\n', "a table of data"),
     "reversed.csv": ("step,loss\n3,1\n2,2\n1,3\n", "runs backwards"),
     "shuffled.csv": ("step,loss\n5,1\n2,2\n7,3\n1,1\n6,2\n3,1\n", "in no order"),
+    "commas.csv": ("epoch,loss\n1,0,5\n2,0,25\n", "both the separator and the decimal mark"),
     "header.csv": ("epoch,loss\n", "no rows yet"),
 }
 DATA = {

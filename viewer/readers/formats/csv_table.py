@@ -8,7 +8,7 @@ from viewer.readers.part import Rank
 from viewer.readers.sample import Sample
 from viewer.readers.tables.block import Block
 from viewer.readers.tables.csv_rows import CsvRows
-from viewer.readers.tables.dialect import Dialect, sniff
+from viewer.readers.tables.dialect import Dialect, has_bare_decimal_commas, sniff
 from viewer.readers.tables.table_reader import TableReader, sample_lines
 from viewer.readers.tables.verdict import require_log
 from viewer.readers.tables.vocabulary import is_measure
@@ -25,6 +25,11 @@ class CsvReader(TableReader):
             return False
         dialect = sniff(text, stem)
         if dialect is None:
+            if has_bare_decimal_commas(text):
+                raise NoCurves(
+                    "the rows have more cells than the header, so commas seem to be both the separator and "
+                    "the decimal mark; save it with semicolons or with decimal points"
+                )
             return False
         if not (dialect.has_header or sample.chosen or is_measure(stem)):
             raise NoCurves("numbers with no header; open the file by itself to draw them")

@@ -35,7 +35,10 @@ class JsonLinesReader(TableReader):
         text = sample_lines(sample)
         lost: list[int] = []
         records, lines = _records(text, 1, lambda line, cause: lost.append(line))
-        opens_a_document = text.lstrip().startswith("[") and not text.lstrip()[1:].lstrip().startswith("{")
+        # A list that is still open, with a record on each line, is read as far as it goes.
+        opens_a_document = text.lstrip().startswith("[") and (
+            not sample.is_whole or sample.text.rstrip().endswith("]")
+        )
         is_nested = bool(lost) and bool(re.match(r"\s*(\[|\{\s*\n|\{[^\n]*[\[{,]\s*\n\s)", text))
         if len(records) < max(2 * len(set(lost)) - 1, 1) or opens_a_document or is_nested:
             return False

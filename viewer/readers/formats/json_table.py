@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from viewer.model.roles import role_of
 from viewer.model.rule import ReadingRule
 from viewer.readers.decode import ContentError, NoCurves, parse_json, unwrap_pipes
 from viewer.readers.fields import flatten
@@ -67,11 +68,13 @@ class JsonTableReader(DocumentReader):
         shared: Part | None = None
         has_several_places = len({table.place for table, _, _ in logs}) > 1
         for table, head, layout in logs:
-            if has_several_places and table.place:
+            if table.place and (has_several_places or role_of(f"{table.place[-1]}/loss") == "eval"):
                 layout = replace(layout, prefix=".".join(table.place) + ".")
             self._take_table(table, head, layout, None if layout.runs else shared)
             shared = shared or next(iter(self.parts), None)
         drawn = {id(table) for table, _, _ in logs}
+        # A list of steps alone serves the tables inside its dict.
+        drawn |= {id(table) for table in contents.tables if counter_rank(_title(table)) is not None}
         for part in self.parts:
             part.config = flatten(contents.config) | part.config
             part.summary = contents.others | part.summary
@@ -82,7 +85,7 @@ class JsonTableReader(DocumentReader):
         losses = Losses("record")
         curves = Curves(self, layout, losses.add, part)
         curves.add(head)
-        for start in range(_HEAD_ROWS, len(table.rows), _BLOCK_ROWS):
+        for start in range(_HEAD_ROWS, len(table), _BLOCK_ROWS):
             curves.add(table.block(start, _BLOCK_ROWS))
         for number, row in enumerate(table.rows, 1):
             if type(row) is not dict:
@@ -93,7 +96,7 @@ class JsonTableReader(DocumentReader):
 
 
 def _title(table: Table) -> str:
-    first = table.rows[0] if table.rows else None
+    first = table.rows[0] if table.rows else table.columns
     return ".".join(table.place) or (", ".join(list(first)[:4]) if isinstance(first, dict) else "a list")
 
 

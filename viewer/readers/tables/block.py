@@ -1,13 +1,16 @@
 """A stretch of rows, by column."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from viewer.model.buffer import Floats, Indices
 from viewer.readers.rows import Piece, Row, columns_of
-from viewer.readers.tables.cells import MISSING, number_in
+from viewer.readers.tables.cells import MISSING, count_in, number_in
+from viewer.readers.tables.vocabulary import counter_rank
 
 Words = tuple[Indices, list[str]]
 
@@ -38,6 +41,18 @@ class Block:
             block.add_texts(name, np.array([row for row, _ in texts], dtype=np.intp), [t for _, t in texts])
         return block
 
+    @classmethod
+    def of_lists(cls, columns: dict[str, list[Any]], first_line: int) -> "Block":
+        """The lists are of one length."""
+        first_name = next(iter(columns))
+        rows = np.arange(len(columns[first_name]))
+        if all(set(map(type, cells)) <= {float, int} for cells in columns.values()):
+            with contextlib.suppress(OverflowError):
+                numbers = {name: (rows, np.fromiter(cells, np.float64)) for name, cells in columns.items()}
+                return cls(rows + first_line, numbers, first_name=first_name)
+        records = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+        return cls.of_records(records, (rows + first_line).tolist())
+
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -48,6 +63,8 @@ class Block:
     def add_texts(self, name: str, where: Indices, texts: Sequence[str], decimal_comma: bool = False) -> None:
         """Sort stripped cells into numbers, words and nothing."""
         parsed = {text: number_in(text, decimal_comma) for text in set(texts)}
+        if counter_rank(name) is not None:
+            parsed = {text: count_in(text) if number is None else number for text, number in parsed.items()}
         if all(number is None and text.lower() not in MISSING for text, number in parsed.items()):
             if texts:
                 self.words[name] = where, list(texts)

@@ -19,6 +19,7 @@ _GROUPED = {
     False: re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
     True: re.compile(r"[-+]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
 }
+_COUNT = re.compile(r"(?:(?:epoch|step|iter)[ _:-]*)?\[?(\d{1,15})(?: ?/ ?\d+)?\]?", re.IGNORECASE)
 _DURATION = re.compile(r"(?:(\d{1,5}) days?, )?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)")
 _NUMBER_START = re.compile(r"[-+]?[.,]?|[-+]?(?:\d++[.,]?|[.,]\d)\d*+(e[-+]?\d*)?", re.IGNORECASE)
 
@@ -36,6 +37,12 @@ def number_in(text: str, decimal_comma: bool = False) -> float | None:
     if grouped := _GROUPED[decimal_comma].fullmatch(text):
         text = text.replace(grouped[1][0], "")
     return as_number(text.replace(",", ".") if decimal_comma else text)
+
+
+def count_in(text: str) -> float | None:
+    """For a column of steps or epochs, which may say `3/40` or `Epoch 3`."""
+    found = _COUNT.fullmatch(text)
+    return float(found[1]) if found else None
 
 
 def seconds_in(text: str) -> float:

@@ -14,6 +14,8 @@ _DELIMITERS = ("\t", ";", ",", "|", " ")
 _MAX_LINES_ABOVE = 40
 _LINES_JUDGED = 60
 _MAX_NAME_LENGTH = 400
+# Every row suits the header, and the header names a step or a metric.
+_PERFECT_FIT = 2
 _DECIMAL_COMMA = re.compile(r"[-+−]?(\d+|\d{1,3}([.\s]\d{3})+),\d+([eE][-+]?\d+)?%?")
 _EITHER_COMMA = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_POINT = re.compile(r"[-+−]?((0|\d{4,})\.\d+|\d+\.(\d{1,2}|\d{4,})|\d{1,3}(,\d{3}){2,})")
@@ -66,11 +68,23 @@ def column_names(cells: Sequence[str]) -> tuple[str, ...]:
 def sniff(text: str, bare_name: str | None = None) -> Dialect | None:
     """None for text that is no table. Rows of numbers with no header are one only if given a `bare_name`."""
     lines = text.split("\n", _MAX_LINES_ABOVE + 4 * _LINES_JUDGED)[:-1]
-    found = [(fit, -rank) for rank, mark in enumerate(_DELIMITERS) if (fit := _fit(lines, mark))]
-    if found:
-        dialect = max(found, key=lambda entry: (entry[0][0], entry[1]))[0][1]
-        return _with_decimal_mark(dialect, text)
+    best: tuple[float, Dialect] | None = None
+    for delimiter in _DELIMITERS:
+        if not (best and best[0] >= _PERFECT_FIT) and (fit := _fit(lines, delimiter)):
+            best = fit if best is None or fit[0] > best[0] else best
+    if best:
+        return _with_decimal_mark(best[1], text)
     return _without_header(lines, bare_name) if bare_name else _single_column(lines)
+
+
+def has_bare_decimal_commas(text: str) -> bool:
+    header, *rows = text.split("\n", _LINES_JUDGED)[:-1] or [""]
+    is_longer = (re.fullmatch(r"[-\deE,]+", row) and row.count(",") > header.count(",") for row in rows)
+    return (
+        "," in header
+        and not any(map(_is_number, header.split(",")))
+        and sum(map(bool, is_longer)) > len(rows) / 2
+    )
 
 
 def _is_number(cell: str) -> bool:
@@ -122,7 +136,7 @@ def _fit(lines: list[str], delimiter: str) -> tuple[float, Dialect] | None:
         fit = _fit_below(cells, below, delimiter)
         if fit and (best is None or fit[0] > best[0]):
             best = fit[0], Dialect(delimiter, column_names(fit[1]), index + 1, is_ragged=fit[2])
-        if best and best[0] >= 2:
+        if best and best[0] >= _PERFECT_FIT:
             break
     return best
 
@@ -157,7 +171,8 @@ def _fit_below(
     is_ragged = delimiter != " " and counts_steps and len(short) > max(len(below) // 4, 2)
     fitting = full + short if is_ragged else full
     filled = [[cell for cell in row[:40] if cell.strip().lower() not in MISSING] for row in fitting]
-    numbers = [sum(map(_is_number, row)) for row in filled]
+    count_of = sum if delimiter == " " else any
+    numbers = [int(count_of(map(_is_number, row))) for row in filled]
     if delimiter == " ":  # Prose has spaces too, so nearly every cell must be a number.
         share = sum(count >= max(len(row) - 1, 2) for count, row in zip(numbers, filled, strict=True)) / len(
             below

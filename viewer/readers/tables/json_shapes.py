@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any
 
 from viewer.readers.decode import ContentError
-from viewer.readers.fields import as_number
+from viewer.readers.fields import as_mapping, as_number
 from viewer.readers.rows import Row, check_series_count
 from viewer.readers.tables.block import Block
-from viewer.readers.tables.cells import MISSING
-from viewer.readers.tables.vocabulary import METRIC_VALUES, counter_rank, plain
+from viewer.readers.tables.cells import MISSING, count_in
+from viewer.readers.tables.vocabulary import METRIC_VALUES, ROW_LABELS, counter_rank, plain
 
 _MAX_DEPTH = 4
 _MAX_TABLES = 2000
@@ -22,9 +22,17 @@ _CONTAINERS = {"history", "log", "logs", "metrics", "data", "records", "results"
 class Table:
     # The keys that lead to it, less those that only say "here are the numbers".
     place: tuple[str, ...]
-    rows: list[Any]
+    # It has one or the other.
+    rows: list[Any] = field(default_factory=list)
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return min(map(len, self.columns.values()), default=len(self.rows))
 
     def block(self, start: int, count: int) -> Block:
+        if self.columns:
+            end = min(start + count, len(self))
+            return Block.of_lists({name: cells[start:end] for name, cells in self.columns.items()}, start + 1)
         numbered = [
             (n, row) for n, row in enumerate(self.rows[start : start + count], start + 1) if type(row) is dict
         ]
@@ -45,13 +53,18 @@ def contents_of(document: Any, name: str) -> Contents:
     contents = Contents()
     if isinstance(document, list) and not _is_records(document):
         document = {name: document}
-    _visit(document, (), contents, 0)
+    _visit(document, (), contents, 0, {})
     return contents
 
 
-def _visit(node: Any, place: tuple[str, ...], contents: Contents, depth: int) -> None:
+def _visit(
+    node: Any, place: tuple[str, ...], contents: Contents, depth: int, outer: dict[str, list[Any]]
+) -> None:
+    """`outer` holds the lists of steps in the dicts around `node`."""
     if len(contents.tables) >= _MAX_TABLES:
         raise ContentError(f"it holds more than {_MAX_TABLES:,} separate lists, which is over the limit")
+    if isinstance(node, list) and depth < _MAX_DEPTH and _holds_tables(node[0]):
+        node = {_title_of(entry, number): entry for number, entry in enumerate(node, 1)}
     if isinstance(node, list):
         contents.tables.append(Table(place, node))
         return
@@ -61,6 +74,7 @@ def _visit(node: Any, place: tuple[str, ...], contents: Contents, depth: int) ->
         contents.tables.append(Table(place, rows))
         return
     columns: dict[str, list[Any]] = {}
+    counters = {key: steps for key, value in node.items() if _counts(key) and (steps := _column(value))}
     for key, value in node.items():
         inner = place if plain(key) in _CONTAINERS else (*place, key)
         if plain(key) in _SETTINGS and isinstance(value, dict):
@@ -70,13 +84,31 @@ def _visit(node: Any, place: tuple[str, ...], contents: Contents, depth: int) ->
         elif points := _points(key, value):
             contents.tables.append(Table(place, points))
         elif depth < _MAX_DEPTH and (isinstance(value, dict) or _is_records(value)):
-            _visit(value, inner, contents, depth + 1)
+            _visit(value, inner, contents, depth + 1, counters or outer)
         elif not isinstance(value, dict | list):
             contents.others[".".join((*place, key))] = value
         elif value:
             contents.passed_over.append(".".join((*place, key)))
     check_series_count(len(columns))
-    contents.tables += (Table(place, rows) for rows in _rows_of(columns))
+    if not counters:
+        lengths = set(map(len, columns.values()))
+        columns = {key: steps for key, steps in outer.items() if len(steps) in lengths} | columns
+    contents.tables += (Table(place, columns=alike) for alike in _by_length(columns))
+
+
+def _holds_tables(entry: Any) -> bool:
+    """It is a whole training, in a list of them."""
+    if not isinstance(entry, dict) or any(_counts(key) and _is_number(value) for key, value in entry.items()):
+        return False
+    return any(
+        plain(key) in _CONTAINERS and (_is_records(value) or any(map(_column, as_mapping(value).values())))
+        for key, value in entry.items()
+    )
+
+
+def _title_of(entry: Any, number: int) -> str:
+    names = (value for key, value in as_mapping(entry).items() if plain(key) in ROW_LABELS)
+    return f"{next(names, '')} {number}".strip()
 
 
 def _is_records(value: Any) -> bool:
@@ -129,9 +161,10 @@ def _points(name: str, value: Any) -> list[Row] | None:
 
 
 def _numbered_records(node: dict[str, Any]) -> list[Row] | None:
-    if not _is_numbered(node) or not all(type(row) is dict for row in node.values()):
+    if not node or not all(type(row) is dict and count_in(key) is not None for key, row in node.items()):
         return None
-    return [{"index": number, **row} for number, row in node.items()]
+    name = "epoch" if next(iter(node)).lower().startswith("epoch") else "index"
+    return [{name: count_in(key), **row} for key, row in node.items()]
 
 
 def _split_frame(node: dict[str, Any]) -> list[Row] | None:
@@ -142,7 +175,7 @@ def _split_frame(node: dict[str, Any]) -> list[Row] | None:
     return [dict(zip(map(str, names), row, strict=False)) if type(row) is list else row for row in rows]
 
 
-def _rows_of(columns: dict[str, list[Any]]) -> Iterator[list[Row]]:
+def _by_length(columns: dict[str, list[Any]]) -> Iterator[dict[str, list[Any]]]:
     """Lists of one length are one table. Validation, done less often, makes another."""
     lengths: dict[int, dict[str, list[Any]]] = {}
     for name, column in columns.items():
@@ -152,7 +185,7 @@ def _rows_of(columns: dict[str, list[Any]]) -> Iterator[list[Row]]:
         counters = {name: column for name, column in lengths.get(length + 1, {}).items() if _counts(name)}
         if not any(map(_counts, alike)):
             alike = counters | alike
-        yield [dict(zip(alike, cells, strict=True)) for cells in zip(*alike.values(), strict=False)]
+        yield alike
 
 
 def _counts(name: str) -> bool:

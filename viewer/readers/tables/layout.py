@@ -116,7 +116,9 @@ def disorder(head: Block, layout: Layout, name: str) -> float:
         same_epoch = ~(epochs[1:] > epochs[:-1])
         if not same_epoch.any():  # With one row an epoch, no counter can be resetting within it.
             same_epoch[:] = True
-        backwards += int(np.count_nonzero((steps[1:] < steps[:-1]) & same_epoch))
+        # Going back to the very start begins another training.
+        goes_back = (steps[1:] < steps[:-1]) & ~((steps[1:] <= 1) & (steps[1:] == steps[:1]))
+        backwards += int(np.count_nonzero(goes_back & same_epoch))
         moves += max(len(steps) - 1, 0)
     # One step back is always allowed for: it is a restart.
     return max(backwards - 1, 0) / max(moves - 1, 1)
@@ -163,6 +165,8 @@ def _rising_first_column(head: Block, layout: Layout, numeric: list[str]) -> str
     """Such as the unnamed index that pandas writes, or a step in another language."""
     if len(numeric) < 2 or is_measure(first := numeric[0]) or plain(first) in known.CLOCKS | known.ROW_LABELS:
         return None
+    if first != head.first_name:
+        return None
     values = head.values(first)
     counts = (
         len(values) == len(head) > 1 and (values[1:] > values[:-1]).all() and (values == values.round()).all()
@@ -188,4 +192,5 @@ def _find_time(head: Block, layout: Layout) -> None:
         texts = head.texts(name)
         if _rises(np.array(list(map(seconds_in, texts))) if name in layout.text else head.values(name)):
             layout.time = name
-            layout.hidden.update([name] if texts or name.startswith("_") else [])
+            layout.hidden.update([name] if texts else [])
+    layout.hidden.update({"_runtime"}.intersection(names) if layout.time else ())

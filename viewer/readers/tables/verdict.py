@@ -58,7 +58,7 @@ def objection(head: Block, layout: Layout, path: Path, chosen: bool) -> str | No
         is_log = (
             not varying
             and len(head) > 1
-            and (share >= 0.5 or (has_measure and is_named_like_a_log(path.name)))
+            and (share >= 0.5 or ((has_measure or bool(layout.step)) and is_named_like_a_log(path.name)))
         )
     return None if is_log else "a table that does not look like a log; open it by itself to draw its columns"
 
