@@ -10,11 +10,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["viewer"]):
-    from viewer.readers.assemble import assemble
+    from viewer.readers.assembly.assemble import assemble
+    from viewer.readers.assembly.grouping import group_parts
     from viewer.readers.decode import ContentError
     from viewer.readers.formats.tensorboard import TensorBoardReader
     from viewer.readers.formats.wandb_binary import WandbReader
-    from viewer.readers.grouping import group_parts
 
 from tests.records import framed, wandb_file
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from viewer.model.problem import Problem
 from viewer.readers.diagnose import cause_of
-from viewer.readers.mlflow_layout import VALUE_FOLDERS, is_run_folder
+from viewer.readers.producers.mlflow_layout import VALUE_FOLDERS, is_run_folder
 
 # Tooling, not output: searching these would only cost time.
 _SKIPPED_FOLDERS = {

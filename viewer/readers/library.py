@@ -11,14 +11,14 @@ from viewer.model.rule import Preview, ReadingRule
 from viewer.model.run import Run
 from viewer.model.units import count_of
 from viewer.readers.archives import Unpacked, is_archive
-from viewer.readers.assemble import assemble
+from viewer.readers.assembly.assemble import assemble
+from viewer.readers.assembly.grouping import Groups, group_parts
+from viewer.readers.assembly.naming import with_distinct_names
 from viewer.readers.backlog import Backlog
 from viewer.readers.diagnose import cause_of, without_floods
 from viewer.readers.discover import Listing
 from viewer.readers.formats.config_file import ConfigFileReader
-from viewer.readers.grouping import Groups, group_parts
 from viewer.readers.messages import Progress
-from viewer.readers.naming import with_distinct_names
 from viewer.readers.part import Part
 from viewer.readers.preview import preview
 from viewer.readers.rules import RuleBook

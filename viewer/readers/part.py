@@ -11,7 +11,7 @@ from viewer.model.buffer import Buffer, Floats
 from viewer.model.machine import Machine
 from viewer.model.roles import Role
 from viewer.model.series import Points
-from viewer.readers.splice import Splice
+from viewer.readers.assembly.splice import Splice
 
 
 class Rank(IntEnum):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from viewer.model.rule import Preview, ReadingRule
 from viewer.readers.archives import start_of
-from viewer.readers.assemble import assemble
+from viewer.readers.assembly.assemble import assemble
 from viewer.readers.decode import NoCurves, decode_file
 from viewer.readers.diagnose import cause_of, unrecognised
 from viewer.readers.json_prefix import closed_prefix

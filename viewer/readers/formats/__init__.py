@@ -1,19 +1,62 @@
 """Every format, in the order in which each is asked whether it recognises a file."""
 
-from viewer.readers.formats.list_binary import BINARY
-from viewer.readers.formats.list_console import AFTER_TABLES, BEFORE_TABLES
-from viewer.readers.formats.list_tables import TABLES
+from viewer.readers.formats.config_file import ConfigFileReader
+from viewer.readers.formats.console import BoxedLogReader, ConsoleReader, FoundConsoleReader
+from viewer.readers.formats.csv_table import CsvReader
+from viewer.readers.formats.json_lines import JsonLinesReader
+from viewer.readers.formats.json_table import JsonTableReader
+from viewer.readers.formats.kaggle_log import FoundKaggleLogReader, KaggleLogReader
+from viewer.readers.formats.mlflow_database import MlflowDatabaseReader
+from viewer.readers.formats.mlflow_files import MlflowMetricReader, MlflowRunReader
+from viewer.readers.formats.pico_eval import PicoEvalReader
 from viewer.readers.formats.pico_json import PicoJsonReader
+from viewer.readers.formats.pico_log import PicoLogReader
+from viewer.readers.formats.tensorboard import TensorBoardReader
+from viewer.readers.formats.trackio_database import TrackioReader
+from viewer.readers.formats.trainer_files import ModelConfigReader, TrainerResultsReader
 from viewer.readers.formats.trainer_state import TrainerStateReader
+from viewer.readers.formats.wandb_binary import WandbReader
+from viewer.readers.formats.wandb_files import (
+    RequirementsReader,
+    WandbConfigReader,
+    WandbEventsReader,
+    WandbHistoryReader,
+    WandbHousekeepingReader,
+    WandbSummaryReader,
+)
 from viewer.readers.formats.wandb_metadata import WandbMetadataReader
 from viewer.readers.reader import Reader
 
 FORMATS: tuple[type[Reader], ...] = (
-    *BINARY,
+    # Files of one producer come before the general formats that would also take them.
+    WandbReader,
+    TensorBoardReader,
+    WandbHousekeepingReader,
+    WandbHistoryReader,
+    WandbEventsReader,
+    WandbConfigReader,
+    WandbSummaryReader,
+    RequirementsReader,
+    TrainerResultsReader,
+    ModelConfigReader,
     TrainerStateReader,
     PicoJsonReader,
     WandbMetadataReader,
-    *BEFORE_TABLES,
-    *TABLES,
-    *AFTER_TABLES,
+    PicoLogReader,
+    PicoEvalReader,
+    KaggleLogReader,
+    FoundKaggleLogReader,
+    # Its boxes would pass for a table. As the first console format, it also gets the user's patterns.
+    BoxedLogReader,
+    MlflowDatabaseReader,
+    TrackioReader,
+    MlflowRunReader,
+    MlflowMetricReader,
+    ConfigFileReader,
+    JsonLinesReader,
+    JsonTableReader,
+    CsvReader,
+    # Any other text.
+    ConsoleReader,
+    FoundConsoleReader,
 )

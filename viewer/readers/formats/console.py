@@ -15,9 +15,9 @@ from viewer.readers.console.records import MAX_LAYOUTS, Records
 from viewer.readers.console.sniff import curves_in, may_be_a_log, shows_a_training, shows_curves
 from viewer.readers.decode import ContentError
 from viewer.readers.part import Columns, Part, Rank
+from viewer.readers.producers.wandb_layout import locate_run
 from viewer.readers.sample import Sample
 from viewer.readers.tail import LineReader
-from viewer.readers.wandb_layout import locate_run
 
 _NO_METRICS = "text with no training metrics that Runview recognises"
 _RECENT_CHARACTERS = 16384

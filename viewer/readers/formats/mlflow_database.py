@@ -16,8 +16,8 @@ from viewer.readers.database import (
     rows_after,
 )
 from viewer.readers.fields import as_number, as_positive, as_text
-from viewer.readers.mlflow_values import STATES, add_points, typed
 from viewer.readers.part import Part, Rank
+from viewer.readers.producers.mlflow_values import STATES, add_points, typed
 
 _PARAM_COLUMNS = "run_uuid, key, value"
 

@@ -11,9 +11,9 @@ from viewer.model.rule import NO_RULE, ReadingRule
 from viewer.readers.decode import ContentError, decode_file
 from viewer.readers.diagnose import cause_of
 from viewer.readers.fields import as_mapping, as_number, as_positive, as_text
-from viewer.readers.mlflow_layout import files_by_key, is_run_record
-from viewer.readers.mlflow_values import STATES, add_points, typed
 from viewer.readers.part import Part, Rank
+from viewer.readers.producers.mlflow_layout import files_by_key, is_run_record
+from viewer.readers.producers.mlflow_values import STATES, add_points, typed
 from viewer.readers.reader import Reader
 from viewer.readers.rows import check_series_count
 from viewer.readers.safe_yaml import load_yaml

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from viewer.model.buffer import Floats, Indices
 from viewer.model.units import count_of
-from viewer.readers import event_layout, event_values
 from viewer.readers.decode import ContentError, parse_json
-from viewer.readers.event_values import METADATA, NODE_NAME, SIMPLE, TAG, TENSOR, Hyperparameters
 from viewer.readers.fields import as_mapping, as_positive, flatten
 from viewer.readers.part import Part, Rank
+from viewer.readers.producers import event_layout, event_values
+from viewer.readers.producers.event_values import METADATA, NODE_NAME, SIMPLE, TAG, TENSOR, Hyperparameters
+from viewer.readers.producers.trainer_config import CLOSING_TAG, model_settings, trainer_settings
+from viewer.readers.producers.wandb_layout import locate_run
 from viewer.readers.sample import Sample
-from viewer.readers.trainer_config import CLOSING_TAG, model_settings, trainer_settings
-from viewer.readers.wandb_layout import locate_run
 from viewer.readers.wire.crc32c import checksums
 from viewer.readers.wire.damage import BinaryReader
 from viewer.readers.wire.event_frames import HEADER_BYTES, EventFrames, Payloads, find_headers, length_at

@@ -7,9 +7,9 @@ from typing import Any
 from viewer.readers.fields import as_mapping, flatten
 from viewer.readers.formats.trainer_state import output_folder
 from viewer.readers.part import Part, Rank
+from viewer.readers.producers.trainer_config import model_settings
 from viewer.readers.reader import DocumentReader
 from viewer.readers.sample import Sample
-from viewer.readers.trainer_config import model_settings
 
 _RESULTS_NAME = re.compile(r"(all|train|eval|test|predict)_results\.json")
 _CONFIG_PREFIXES = {"config.json": "model.", "adapter_config.json": "adapter."}

@@ -11,14 +11,14 @@ from viewer.model.units import count_of
 from viewer.readers.arguments import config_from_arguments
 from viewer.readers.fields import as_positive
 from viewer.readers.part import Rank
+from viewer.readers.producers.wandb_environment import metadata_of, moment_text, seconds_of
+from viewer.readers.producers.wandb_history import History, results_of, settings_of
+from viewer.readers.producers.wandb_items import Items, name_of, value_of
+from viewer.readers.producers.wandb_layout import id_of_run_file, locate_run
+from viewer.readers.producers.wandb_machine import arguments_of, machine_from_metadata
+from viewer.readers.producers.wandb_system import add_reading
 from viewer.readers.sample import Sample
 from viewer.readers.tail import CHUNK_BYTES
-from viewer.readers.wandb_environment import metadata_of, moment_text, seconds_of
-from viewer.readers.wandb_history import History, results_of, settings_of
-from viewer.readers.wandb_items import Items, name_of, value_of
-from viewer.readers.wandb_layout import id_of_run_file, locate_run
-from viewer.readers.wandb_machine import arguments_of, machine_from_metadata
-from viewer.readers.wandb_system import add_reading
 from viewer.readers.wire.damage import BinaryReader, Damage
 from viewer.readers.wire.protobuf import Found, Malformed, Message, Messages
 from viewer.readers.wire.wandb_frames import MAGIC, WandbFrames

@@ -9,14 +9,14 @@ import numpy as np
 from viewer.readers.decode import ContentError, parse_json
 from viewer.readers.fields import as_mapping, as_positive
 from viewer.readers.part import Part, Rank
+from viewer.readers.producers.wandb_history import Cells, History, LooseCells, results_of, settings_of
+from viewer.readers.producers.wandb_layout import locate_run
+from viewer.readers.producers.wandb_machine import machine_from_metadata
+from viewer.readers.producers.wandb_system import add_reading
 from viewer.readers.reader import DocumentReader, Reader
 from viewer.readers.safe_yaml import load_yaml
 from viewer.readers.sample import Sample
 from viewer.readers.tail import LineReader
-from viewer.readers.wandb_history import Cells, History, LooseCells, results_of, settings_of
-from viewer.readers.wandb_layout import locate_run
-from viewer.readers.wandb_machine import machine_from_metadata
-from viewer.readers.wandb_system import add_reading
 
 _PINNED = re.compile(r"^([A-Za-z0-9][\w.-]*)(?:\[.*\])?\s*(?:===?|@)\s*(\S+)", re.MULTILINE)
 _WRAPPED_CONFIG = re.compile(r"^(wandb_version: 1|_wandb:)\s*$", re.MULTILINE)

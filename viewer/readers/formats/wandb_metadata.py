@@ -6,10 +6,10 @@ from viewer.readers.arguments import config_from_arguments
 from viewer.readers.decode import ContentError
 from viewer.readers.fields import as_count, as_mapping, as_text
 from viewer.readers.part import Rank
+from viewer.readers.producers.wandb_layout import locate_run
+from viewer.readers.producers.wandb_machine import arguments_of, machine_from_metadata
 from viewer.readers.reader import DocumentReader
 from viewer.readers.sample import Sample
-from viewer.readers.wandb_layout import locate_run
-from viewer.readers.wandb_machine import arguments_of, machine_from_metadata
 
 SNAPSHOT_FORMAT = 1
 _TELLING_KEYS = {

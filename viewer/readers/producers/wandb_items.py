@@ -6,7 +6,7 @@ import numpy as np
 
 from viewer.model.buffer import Indices
 from viewer.readers.decode import ContentError, parse_json
-from viewer.readers.wandb_history import Cells, LooseCells, add_cells
+from viewer.readers.producers.wandb_history import Cells, LooseCells, add_cells
 from viewer.readers.wire.protobuf import FIXED64, VARINT, Data, Found, Malformed, Message, Messages
 from viewer.readers.wire.spans import Names, by_number, json_numbers
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from viewer.model.buffer import Floats
 from viewer.model.series import Points
-from viewer.readers.launches import is_copy, main_curve, oldest_first, ran_at_once, trains
+from viewer.readers.assembly.launches import is_copy, main_curve, oldest_first, ran_at_once, trains
+from viewer.readers.assembly.restarts import restarts_in, resume_step
 from viewer.readers.part import Column, Columns, Part
-from viewer.readers.restarts import restarts_in, resume_step
 
 # The pieces are kept until their part grows, so that runs that did not change are not assembled again.
 _pieces: WeakKeyDictionary[Part, tuple[object, list[Part]]] = WeakKeyDictionary()

@@ -7,9 +7,9 @@ from typing import Any
 
 from viewer.model.machine import Machine
 from viewer.model.run import Run
-from viewer.readers.launches import Source
-from viewer.readers.merge import merge
-from viewer.readers.naming import name_of
+from viewer.readers.assembly.launches import Source
+from viewer.readers.assembly.merge import merge
+from viewer.readers.assembly.naming import name_of
 from viewer.readers.part import Part
 
 

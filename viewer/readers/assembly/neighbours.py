@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from viewer.model.buffer import Floats
-from viewer.readers.launches import main_curve
+from viewer.readers.assembly.launches import main_curve
+from viewer.readers.assembly.twins import same_training
 from viewer.readers.part import Part, Rank
-from viewer.readers.twins import same_training
 
 Groups = dict[str, list[Part]]
 # Fewer equal values could be chance, or one seed.

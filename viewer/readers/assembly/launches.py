@@ -11,8 +11,15 @@ import numpy as np
 from viewer.model.buffer import Floats
 from viewer.model.roles import role_of
 from viewer.model.series import Points, Series
+from viewer.readers.assembly.restarts import (
+    Attempt,
+    abandoned_tail,
+    attempts_in,
+    resolve,
+    resume_step,
+    stitch,
+)
 from viewer.readers.part import Column, Part
-from viewer.readers.restarts import Attempt, abandoned_tail, attempts_in, resolve, resume_step, stitch
 
 Table = Literal["series", "axes", "system"]
 # Smaller times count from the start of a launch, and cannot be compared between files.

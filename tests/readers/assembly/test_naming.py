@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from viewer.model.run import Run
-from viewer.readers.naming import name_of, with_distinct_names
+from viewer.readers.assembly.naming import name_of, with_distinct_names
 from viewer.readers.part import Part, Rank
 
 RAY = "/x/ray_results/fit_2025-01-01_00-00-00/fit_{}_1_batch=32,lr=0.1_2025-01-01_00-00-00"

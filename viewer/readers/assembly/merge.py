@@ -7,10 +7,10 @@ from itertools import groupby
 from viewer.model.buffer import starts_with
 from viewer.model.roles import metric_key, role_of
 from viewer.model.series import Points, Series
-from viewer.readers.launches import Source, Table
+from viewer.readers.assembly.launches import Source, Table
+from viewer.readers.assembly.splice import Splice
+from viewer.readers.assembly.twins import Spellings, agree, agree_by_step, at_shared_steps, close
 from viewer.readers.part import Part, Rank
-from viewer.readers.splice import Splice
-from viewer.readers.twins import Spellings, agree, agree_by_step, at_shared_steps, close
 
 Curves = dict[str, Series]
 

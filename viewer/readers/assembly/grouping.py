@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from weakref import WeakKeyDictionary, ref
 
-from viewer.readers.launches import start_time
-from viewer.readers.neighbours import join_neighbours
+from viewer.readers.assembly.launches import start_time
+from viewer.readers.assembly.neighbours import join_neighbours
+from viewer.readers.assembly.trainings import is_identified, trainings_in
+from viewer.readers.assembly.twins import same_training
 from viewer.readers.part import Part, Rank
-from viewer.readers.trainings import is_identified, trainings_in
-from viewer.readers.twins import same_training
 
 Groups = dict[str, list[Part]]
 _SECONDS_BETWEEN_WRITERS = 1.0

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tests.logs import read
 from tests.records import START, event, scalar, write_events
+from viewer.readers.assembly.restarts import resolve
 from viewer.readers.part import Column
-from viewer.readers.restarts import resolve
 
 
 def extend(column, steps):

@@ -10,7 +10,7 @@ import numpy as np
 from viewer.model.buffer import Floats, Indices
 from viewer.readers.fields import MAX_NESTING, as_number
 from viewer.readers.part import Part
-from viewer.readers.trainer_config import CLOSING_TAG
+from viewer.readers.producers.trainer_config import CLOSING_TAG
 
 # For each name: the rows that have it, in order, and its values there.
 Cells = dict[str, tuple[Indices, Floats]]

@@ -11,8 +11,8 @@ import numpy as np
 from viewer.model.buffer import Floats, Indices
 from viewer.model.roles import Role
 from viewer.model.series import Points, Series
+from viewer.readers.assembly.splice import Splice
 from viewer.readers.part import Column
-from viewer.readers.splice import Splice
 
 # How many logged steps one rank may run ahead of another.
 _JITTER_STEPS = 3

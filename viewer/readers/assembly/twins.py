@@ -9,7 +9,7 @@ import numpy as np
 from viewer.model.buffer import Floats
 from viewer.model.roles import metric_key
 from viewer.model.series import Points
-from viewer.readers.launches import main_curve
+from viewer.readers.assembly.launches import main_curve
 from viewer.readers.part import Column, Part
 
 # Points compared at each end. More would cost time, and tell nothing more.

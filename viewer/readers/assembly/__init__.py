@@ -1,0 +1,1 @@
+"""Parts to runs: which belong together, how restarts join, and which source gives each curve."""

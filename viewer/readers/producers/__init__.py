@@ -1,0 +1,1 @@
+"""What several formats need to know of one producer: its folders, its records and its names."""
