@@ -114,9 +114,7 @@ def arrange(metrics: dict[str, Metric], pinned: Sequence[str] = (), wanted: str 
             sections[HEADLINE] += alike[:room]
             sections[overflow] = alike[room:]
         others = [metric for metric in rest if metric.role == "other"]
-        sections |= _grouped(
-            [m for m in others if m.key not in _COUNTERS or len(others) == len(metrics) == 1]
-        )
+        sections |= _grouped([m for m in others if m.key not in _COUNTERS or metrics.keys() <= _COUNTERS])
     return [Section(title, members) for title, members in sections.items() if members]
 
 

@@ -6,6 +6,8 @@ from viewer.model.buffer import EMPTY, Buffer, Floats, Indices
 
 _HALVINGS = 4
 FAN_OUT = 2**_HALVINGS
+# Up to this many values, one pass over them all is quicker than climbing.
+_QUICKER_WHOLE = 4096
 _IDENTITY: dict[np.ufunc, float] = {np.minimum: np.inf, np.maximum: -np.inf, np.add: 0.0}
 
 
@@ -19,6 +21,8 @@ class Pyramid:
 
     def grow_to(self, values: Floats) -> None:
         """`values` are the earlier ones with more at the end. Only the new ones are visited."""
+        if values is self._base:
+            return
         self._base = below = values
         depth = 0
         while len(below) >= 4 * FAN_OUT:
@@ -52,28 +56,31 @@ class Pyramid:
 
     def over(self, start: int, end: int) -> float:
         """The exact result for one stretch."""
+        if end - start <= _QUICKER_WHOLE:
+            return float(self._reducer.reduce(self._base[start:end]))
         pieces, level = [], self._base
         for above in self._upper:
-            if end - start <= 16 * FAN_OUT:
+            if end - start <= _QUICKER_WHOLE:
                 break
             first, last = -(-start // FAN_OUT), end // FAN_OUT
             pieces += [level[start : first * FAN_OUT], level[last * FAN_OUT : end]]
             start, end, level = first, last, above.view()
         return float(self._reducer.reduce(np.concatenate([*pieces, level[start:end]])))
 
-    def roughly_between(self, edges: Indices) -> Floats:
-        """As `between`, but each edge moves back to a block's start, by less than a stretch."""
-        # The outermost stretches are often a neighbour outside the view and a part of a column.
-        inner = edges[2:-2]
-        shortest = int(np.diff(inner).min()) if len(inner) > 1 else 0
-        depth = min(max(shortest, 1).bit_length() - 1, _HALVINGS * len(self._upper)) // _HALVINGS
-        if depth == 0:
-            return self.between(edges)
-        block = FAN_OUT**depth
-        middle = self._contiguous(self._upper[depth - 1].view(), inner // block)
-        head = [self.over(edges[0], edges[1]), self.over(edges[1], edges[2])]
-        tail = [self.over(edges[-3] // block * block, edges[-2]), self.over(edges[-2], edges[-1])]
-        return np.concatenate([head, middle, tail])
+    def block_within(self, length: int) -> int:
+        """The size of the largest block that is no longer than `length`."""
+        return 1 << _HALVINGS * min((length.bit_length() - 1) // _HALVINGS, len(self._upper))
+
+    def roughly_between(self, edges: Indices, block: int) -> Floats:
+        """As `between`, but inner edges move back to a `block`'s start. They must lie a block apart."""
+        level = self._upper[(block.bit_length() - 1) // _HALVINGS - 1].view() if block > 1 else self._base
+        blocks = edges // block
+        result = np.empty(len(edges) - 1)
+        result[1:-1] = self._contiguous(level, blocks[1:-1])
+        first_end = max(blocks[1] * block, edges[0] + 1)
+        result[0] = self._reducer.reduce(self._base[edges[0] : first_end])
+        result[-1] = self._reducer.reduce(self._base[blocks[-2] * block : edges[-1]])
+        return result
 
     def _contiguous(self, level: Floats, edges: Indices) -> Floats:
         reduced: Floats = self._reducer.reduceat(level[: edges[-1]], edges[:-1])

@@ -12,7 +12,7 @@ ScaleChoice = Literal["auto", "linear", "log"]
 
 # Far enough from the largest double for a span and its padding to stay finite.
 _LARGEST = 1e306
-_SAMPLES = 2000
+_SAMPLES = 8000
 
 
 def union(ranges: Iterable[Range | None]) -> Range | None:
@@ -47,7 +47,8 @@ def usable(wanted: Range, otherwise: Range) -> Range:
 
 def wants_log(columns: Sequence[Floats]) -> bool:
     """Whether a linear axis would press most points against its floor."""
-    samples = np.concatenate([values[:: len(values) // _SAMPLES + 1] for values in columns] or [np.empty(0)])
+    each = _SAMPLES // max(len(columns), 1) + 8
+    samples = np.concatenate([np.empty(0), *(values[:: len(values) // each + 1] for values in columns)])
     samples = samples[np.isfinite(samples)]
     positive = samples[samples > 0]
     if len(positive) < 2 or samples.min() < 0:

@@ -21,11 +21,15 @@ _REACH = 4 * _BINS_PER_SIGMA
 _KERNEL = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / _BINS_PER_SIGMA) ** 2)
 
 
+def sigma_share(amount: float) -> float:
+    return float(_NARROWEST * (_WIDEST / _NARROWEST) ** amount)
+
+
 def smooth(trace: Trace, x_range: Range, amount: float) -> Polyline | None:
     """None where the points lie too far apart for this amount to change them."""
     if amount <= 0:
         return None
-    sigma = (x_range[1] - x_range[0]) * _NARROWEST * (_WIDEST / _NARROWEST) ** amount
+    sigma = (x_range[1] - x_range[0]) * sigma_share(amount)
     width = sigma / _BINS_PER_SIGMA
     # Bins sit on a fixed grid, so the curve does not shimmer during a pan.
     origin = (np.floor(x_range[0] / width) - 2 * _REACH) * width

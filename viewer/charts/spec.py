@@ -1,5 +1,6 @@
 """One chart as data. The window and the exports draw from this with the same code."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +17,8 @@ from viewer.model.series import Points, Series
 from viewer.model.units import count_of
 
 _X_PADDING, _Y_PADDING = 0.02, 0.07
+# Growing a trace at all takes as long as this many points do.
+_POINTS_PER_CALL = 2000
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class ChartSpec:
     lines: tuple[Line, ...] = ()
     # What the chart cannot show as a line, in words.
     notes: tuple[str, ...] = ()
+    # False while the builder has yet to take in some of the points.
+    is_whole: bool = True
     _traces: list[Trace] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
@@ -110,6 +115,7 @@ class ChartBuilder:
 
     def __init__(self) -> None:
         self._traces: dict[tuple[object, ...], Trace] = {}
+        self._allowance = 0
 
     def build(
         self,
@@ -118,7 +124,10 @@ class ChartBuilder:
         x_axis: XAxis = STEP,
         options: ChartOptions | None = None,
         smoothing: float = DEFAULT_AMOUNT,
+        most_new_points: int = sys.maxsize,
     ) -> ChartSpec:
+        """With `most_new_points`, a large chart is built over several calls, none of them slow."""
+        self._allowance = most_new_points
         options = options or ChartOptions()
         keys = [metric.key, eval_twin(metric.key)] if options.with_eval else [metric.key]
         members = [
@@ -144,7 +153,7 @@ class ChartBuilder:
                 for attempt, found in enumerate(placed)
                 if found
             )
-            unplaced_points += len(series) - len(trace.values)
+            unplaced_points += len(series) - len(placed[0][1])
             connected = placed[0][2]
             amount = smoothing if connected and _is_smoothed(series, options) else 0.0
             seams = _seams(x_axis, run, series)
@@ -168,7 +177,9 @@ class ChartBuilder:
             notes.append(f"{count_of(len(unplaced_runs), 'run')} without {x_label}")
         if unplaced_points:
             notes.append(f"{count_of(unplaced_points, 'point')} without {x_label}")
-        return ChartSpec(metric.key, metric.title, x_axis, x_label, log, tuple(lines), tuple(notes))
+        return ChartSpec(
+            metric.key, metric.title, x_axis, x_label, log, tuple(lines), tuple(notes), self._allowance >= 0
+        )
 
     def _trace(
         self,
@@ -181,8 +192,11 @@ class ChartBuilder:
         trace = earlier.get(key)
         if trace is None or not (starts_with(x, trace.all_x) and starts_with(y, trace.values)):
             trace = Trace(log)
-        if len(y) > len(trace.values):
-            trace.grow_to(x, y)
+        waiting = len(y) - len(trace.values)
+        if waiting and self._allowance > 0:
+            end = len(trace.values) + min(waiting, self._allowance)
+            trace.grow_to(*((x, y) if end == len(y) else (x[:end], y[:end])))
+        self._allowance -= waiting + _POINTS_PER_CALL * bool(waiting)
         self._traces[key] = trace
         return trace
 

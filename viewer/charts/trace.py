@@ -57,6 +57,7 @@ class Trace:
         self._breaks = Buffer()
         self._low, self._high = Pyramid(np.minimum), Pyramid(np.maximum)
         self._sums = Pyramid(np.add)
+        self._whole_y_range: Range | None = None
 
     def grow_to(self, x: Floats, values: Floats) -> None:
         """`x` and `values` are the earlier ones with more at the end. Only the new ones are visited."""
@@ -77,6 +78,7 @@ class Trace:
         # A clean series on a linear axis is never copied.
         self.x = self._x_copy.view() if self._x_copy else x
         self.y = self._y_copy.view() if self._y_copy else values
+        self._whole_y_range = None
         self._low.grow_to(self.y)
         self._high.grow_to(self.y)
 
@@ -104,6 +106,12 @@ class Trace:
             start, end = start - 1, end + 1
         if start == end:
             return None
+        if end - start == len(self.y):
+            self._whole_y_range = self._whole_y_range or (
+                self._low.over(start, end),
+                self._high.over(start, end),
+            )
+            return self._whole_y_range
         return self._low.over(start, end), self._high.over(start, end)
 
     def logged_value(self, index: int) -> float:
@@ -123,6 +131,8 @@ class Trace:
 
     def lone_points(self, x_range: Range) -> Indices:
         """Those with a gap or an end on both sides. No line would show them."""
+        if not self._breaks.size and len(self.x) != 1:
+            return np.arange(0)
         start, end = self.indices(x_range)
         bounds = np.unique(np.concatenate([[0], self._breaks.view(), [len(self.x)]])).astype(np.intp)
         lone: Indices = bounds[:-1][np.diff(bounds) == 1]
@@ -133,14 +143,24 @@ class Trace:
             self._sums.grow_to(self.y)
             return self._sums.between(edges)
 
+    def roughly(self, edges: Indices, fewest: int, with_means: bool) -> tuple[Floats, Floats, Floats | None]:
+        """The lows, highs and means between `edges`, of which the inner ones lie at least `fewest` apart."""
+        block = self._low.block_within(fewest)
+        low, high = self._low.roughly_between(edges, block), self._high.roughly_between(edges, block)
+        if not with_means:
+            return low, high, None
+        self._sums.grow_to(self.y)
+        snapped = edges // block * block
+        snapped[0], snapped[-1] = edges[0], edges[-1]
+        return low, high, self._sums.roughly_between(edges, block) / np.maximum(snapped[1:] - snapped[:-1], 1)
+
     def polyline(self, x_range: Range) -> Polyline:
         """Every point in `x_range`, and the neighbours outside that its lines lead to."""
         start, end = self.indices(x_range)
         chosen = np.arange(max(start - 1, 0), min(end + 1, len(self.x)))
         return Polyline(self.x[chosen], self.y[chosen], ~self.follows_gap(chosen))
 
-    def envelope(self, x_range: Range, columns: int, exact: bool = True) -> Envelope:
-        """Unless `exact`, a value may show one column away from its own."""
+    def envelope(self, x_range: Range, columns: int) -> Envelope:
         left, right = x_range
         width = (right - left) / columns
         start, end = self.indices(x_range)
@@ -152,7 +172,6 @@ class Trace:
             centres, edges = np.append(self.x[start - 1], centres), np.append(start - 1, edges)
         if end < len(self.x):
             centres, edges = np.append(centres, self.x[end]), np.append(edges, end + 1)
-        reduce = Pyramid.between if exact else Pyramid.roughly_between
         starts = edges[:-1]
-        low, high = reduce(self._low, edges), reduce(self._high, edges)
+        low, high = self._low.between(edges), self._high.between(edges)
         return Envelope(centres, self.y[starts], low, high, self.y[edges[1:] - 1], ~self.follows_gap(starts))

@@ -14,7 +14,7 @@ def format_number(value: float, digits: int = 4) -> str:
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "inf" if value > 0 else "-inf"
     size = abs(value)
-    if size < 1e12 and (value == int(value) or size >= 10**digits):
+    if size < 1e12 and (value == int(value) or round(size) >= 10**digits):
         return f"{value:,.0f}"
     if 1e-3 <= size < 1e12:
         return f"{value:,.{digits}g}"

@@ -73,6 +73,8 @@ class Avoid:
     """Never touch these files: they killed an earlier worker."""
 
     paths: tuple[str, ...]
+    # How many of the requests that follow are repeats of what that worker was asked.
+    replayed: int = 0
 
 
 Request = Open | Paste | Close | CloseAll | TryRule | SetRule | Cancel | DismissProblems | Avoid

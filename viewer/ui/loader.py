@@ -48,7 +48,8 @@ class Loader(QObject):
         except OSError as error:
             self._give_up(str(error))
             return
-        replay = [messages.Avoid(tuple(self._killers)), *self._history] if self._history else []
+        avoid = messages.Avoid(tuple(self._killers), len(self._history))
+        replay = [avoid, *self._history] if self._history else []
         self._sent, self._answered = len(replay), 0
         for request in replay:
             self._link.send(request)

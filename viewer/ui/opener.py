@@ -69,10 +69,12 @@ class Opener(QObject):
 
     def close(self, run_ids: Sequence[str]) -> None:
         if run_ids:
+            self._workspace.forget(run_ids)
             self.loader.send(messages.Close(tuple(run_ids)))
 
     def close_all(self) -> None:
         self._own.clear()
+        self._workspace.forget(self._workspace.entries)
         self.loader.send(messages.CloseAll())
 
     def cancel(self) -> None:

@@ -40,6 +40,7 @@ class Workspace(QObject):
         self._chosen_by_user = False
         # A run can be gone for a moment, as when its reader restarts. It comes back as it was.
         self._absent: dict[str, tuple[Colour, bool, str | None]] = {}
+        self._closing: set[str] = set()
 
     @property
     def selected(self) -> Entry | None:
@@ -62,7 +63,8 @@ class Workspace(QObject):
             return
         for run_id in self.entries.keys() - {run.id for run in runs}:
             gone = self.entries.pop(run_id)
-            self._absent[run_id] = gone.colour, gone.visible, gone.given_name
+            self._absent[run_id] = gone.colour, gone.visible or run_id in self._closing, gone.given_name
+            self._closing.discard(run_id)
         arrivals = []
         # Runs without curves draw no line, so they do not use up the most distinct colours.
         in_use = Counter(entry.colour for entry in self.entries.values() if entry.run.series)
@@ -82,6 +84,10 @@ class Workspace(QObject):
         if self.selected is None or (arrivals and not self._chosen_by_user):
             candidates = arrivals or list(self.entries.values())
             self.select(candidates[0].run.id if candidates else None)
+
+    def forget(self, run_ids: Iterable[str]) -> None:
+        """The user is closing these, so they should show when opened again."""
+        self._closing.update(run_ids)
 
     def expect_arrivals(self) -> None:
         """The user is opening something, and will want to see it selected."""

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
@@ -19,9 +19,6 @@ from viewer.ui.plots.curves import dash_name
 from viewer.ui.text import ElidedLabel, describe, tooltip
 from viewer.ui.theme import SMALL_PIXELS, Theme
 
-# A chart that took longer than this to draw is drafted while it moves, and refined once it rests.
-_SLOW_SECONDS = 0.008
-_REST_MILLISECONDS = 120
 _CURSOR_REACH_PIXELS = 8
 
 
@@ -71,8 +68,6 @@ class Card(QFrame):
         )
         self.setLayout(column(heading, self.chart, spacing=2, margins=(4, 6, 4, 4)))
 
-        self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
-        self._rest.timeout.connect(self._refine)
         self.eval_button.clicked.connect(self._set_with_eval)
         self.log_button.clicked.connect(self._set_log)
         self.pin_button.clicked.connect(self._toggle_pin)
@@ -84,10 +79,12 @@ class Card(QFrame):
         self.chart.box.clicked.connect(self._announce_click)
         self.chart.viewport().installEventFilter(self)
 
-    def rebuild(self, metric: Metric, runs: list[ShownRun], has_eval_twin: bool) -> None:
+    def rebuild(
+        self, metric: Metric, runs: list[ShownRun], has_eval_twin: bool, most_new_points: int
+    ) -> None:
         state, self.key = self._state, metric.key
         options = state.options(metric.key)
-        spec = self._builder.build(metric, runs, state.x_axis, options, state.smoothing)
+        spec = self._builder.build(metric, runs, state.x_axis, options, state.smoothing, most_new_points)
         if self.spec and self.spec.log != spec.log:  # A zoom in logarithms means nothing on a linear axis.
             state.y_ranges.pop(metric.key, None)
         self.spec = spec
@@ -118,11 +115,6 @@ class Card(QFrame):
     def draw(self, x_range: Range, theme: Theme) -> None:
         if self.spec is None:
             return
-        # The first change is drawn in full; only a quick succession of them counts as motion.
-        self.chart.curves.draft = (
-            self._rest.isActive() and self.chart.curves.last_exact_seconds > _SLOW_SECONDS
-        )
-        self._rest.start()
         self.chart.show_spec(self.spec, x_range, self._state.y_ranges.get(self.key), theme)
 
     def readings_at(self, x: float) -> list[Reading]:
@@ -154,7 +146,7 @@ class Card(QFrame):
 
     def to_parent(self, position: QPointF) -> QPoint:
         in_chart = (position + self.chart.plot_area.topLeft()).toPoint()
-        return self.mapToParent(self.chart.mapToParent(in_chart))
+        return self.pos() + QPoint(self.chart.pos()) + QPoint(in_chart)
 
     def menu(self) -> QMenu:
         state, key = self._state, self.key
@@ -183,11 +175,6 @@ class Card(QFrame):
 
     def _open_menu_at_button(self) -> None:
         self.menu().popup(self._menu_button.mapToGlobal(self._menu_button.rect().bottomLeft()))
-
-    def _refine(self) -> None:
-        if self.chart.curves.draft:
-            self.chart.curves.draft = False
-            self.chart.arrange()
 
     def _announce_click(self) -> None:
         self.clicked.emit(self)

@@ -24,6 +24,8 @@ from viewer.ui.workspace import Workspace
 
 # A scroll that brings a chart under the pointer carries on, rather than turning into a zoom.
 _SCROLL_HOLD_SECONDS = 0.5
+# Taking in more would hold up the event loop. The rest follows in later turns.
+_NEW_POINTS_PER_TURN = 1_500_000
 
 
 class _Stale(IntFlag):
@@ -73,13 +75,21 @@ class ChartGrid(QAbstractScrollArea):
         state.cursor_changed.connect(self._show_cursor)
         workspace.highlight_changed.connect(self._show_highlight)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether what shows is the exact picture of all the data."""
+        return not self._stale and not any(card.chart.curves.is_draft for card in self.cards.values())
+
     def refresh(self) -> None:
         stale, self._stale = self._stale, _Stale.NOTHING
         if _Stale.ARRANGEMENT in stale:
             self._arrange()
         arrived = self._place() if _Stale.PLACES in stale else []
         for key in self.cards if _Stale.SPECS in stale else arrived:
-            self.cards[key].rebuild(self.metrics[key], self._runs, eval_twin(key) in self.metrics)
+            share = _NEW_POINTS_PER_TURN // len(self.cards)
+            self.cards[key].rebuild(self.metrics[key], self._runs, eval_twin(key) in self.metrics, share)
+        if not all(card.spec and card.spec.is_whole for card in self.cards.values()):
+            self._invalidate(_Stale.SPECS)
         for card, x_range in zip(self.cards.values(), self.x_ranges(), strict=True):
             if _Stale.VIEW in stale or card.key in arrived or x_range != card.chart.view.x:
                 card.draw(x_range, self._appearance.theme)

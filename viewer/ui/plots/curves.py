@@ -1,7 +1,8 @@
 """Painting a chart's lines and marks, in pixels. Screen, PNG and vector output all come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyqtgraph as pg
@@ -38,15 +39,13 @@ class Viewport:
     height: float
 
     def across(self, x: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            return np.clip((x - self.x[0]) / (self.x[1] - self.x[0]) * self.width, -_FAR, _FAR)
+        return _to_pixels(x, self.x[0], self.x[1], self.width)
 
     def down(self, y: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            return np.clip((self.y[1] - y) / (self.y[1] - self.y[0]) * self.height, -_FAR, _FAR)
+        return _to_pixels(y, self.y[1], self.y[0], self.height)
 
     def point(self, x: float, y: float) -> QPointF:
-        return QPointF(self.across(np.array([x]))[0], self.down(np.array([y]))[0])
+        return QPointF(self.across(np.array([x], float))[0], self.down(np.array([y], float))[0])
 
     @property
     def per_pixel(self) -> Range:
@@ -55,6 +54,15 @@ class Viewport:
     def at(self, position: QPointF) -> tuple[float, float]:
         x_size, y_size = self.per_pixel
         return self.x[0] + position.x() * x_size, self.y[1] - position.y() * y_size
+
+
+def _to_pixels(values: Floats, start: float, end: float, length: float) -> Floats:
+    # Clamped first, so that nothing overflows.
+    far = min(abs(end - start) / length * _FAR, 8e307)
+    pixels: Floats = np.minimum(np.maximum(values, start - far), start + far)
+    pixels -= start
+    pixels *= length / (end - start)
+    return pixels
 
 
 def line_pen(colour: QColor | str, variant: int = 0, width: float = LINE_WIDTH) -> QPen:
@@ -68,6 +76,25 @@ def line_pen(colour: QColor | str, variant: int = 0, width: float = LINE_WIDTH) 
 
 def dash_name(variant: int) -> str:
     return ("solid", "dashed", "dotted", "dash-dotted")[variant % len(_DASHES)]
+
+
+@lru_cache(maxsize=256)
+def faint(colour: str, theme: Theme) -> QColor:
+    return blend(colour, theme.surface, _FAINT)
+
+
+class Segments:
+    """Straight lines from arrays, through one reused block of memory."""
+
+    def __init__(self) -> None:
+        self._lines = pg.Qt.internals.PrimitiveArray(QLineF, 4)
+
+    def draw(self, painter: QPainter, x0: Floats, y0: Floats, x1: Floats, y1: Floats) -> None:
+        if len(x0):
+            self._lines.resize(len(x0))
+            memory = self._lines.ndarray()
+            memory[:, 0], memory[:, 1], memory[:, 2], memory[:, 3] = x0, y0, x1, y1
+            painter.drawLines(*self._lines.drawargs())
 
 
 class CurvePainter:
@@ -85,24 +112,32 @@ class CurvePainter:
         self._painter, self._view, self._theme = painter, view, theme
         self._density, self._draft, self._figure = density, draft, figure
         self._columns = max(round(view.width * density), 1)
-        self._segments = pg.Qt.internals.PrimitiveArray(QLineF, 4)
+        self._segments = Segments()
 
     def paint(self, lines: Sequence[Line]) -> None:
-        smoothed = [smooth(line.trace, self._view.x, line.smoothing) for line in lines]
+        for _ in self.strokes(lines):
+            pass
+
+    def strokes(self, lines: Sequence[Line]) -> Iterator[None]:
+        """Paints one line with each step, so that the work can be spread over turns of the event loop."""
+        smoothed = []
         # Whatever is faint goes first, so that it never covers another run's line.
-        for line, trend in zip(lines, smoothed, strict=True):
-            faint = blend(line.colour, self._theme.surface, _FAINT)
+        for line in lines:
+            smoothed.append(smooth(line.trace, self._view.x, line.smoothing))
             for replaced in line.superseded:
-                self._trace(replaced, faint, line.variant, line.connected)
-            if trend:
-                self._trace(line.trace, faint, 0, True, _THIN_WIDTH)
-            self._seams(line)
+                self._trace(replaced, faint(line.colour, self._theme), line.variant, line.connected)
+            if smoothed[-1]:
+                self._trace(line.trace, faint(line.colour, self._theme), 0, True, _THIN_WIDTH)
+            if line.seams:
+                self._seams(line)
+            yield
         for line, trend in zip(lines, smoothed, strict=True):
             if trend:
                 self._polyline(trend, QColor(line.colour), line.variant, LINE_WIDTH)
                 self._dots(line.trace, line.trace.lone_points(self._view.x), QColor(line.colour))
             else:
                 self._trace(line.trace, QColor(line.colour), line.variant, line.connected)
+            yield
         # A series of one point is all there is to see of its run, so nothing may hide it.
         for line in lines:
             if len(line.trace.x) == 1:
@@ -120,9 +155,7 @@ class CurvePainter:
             self._dots(trace, np.arange(start, end), colour, MARKER_RADIUS if count < 500 else 1.2)
             return
         if count > 2 * self._columns:
-            self._envelope(
-                trace.envelope(self._view.x, self._columns, not self._draft), colour, variant, width
-            )
+            self._envelope(trace.envelope(self._view.x, self._columns), colour, variant, width)
         else:
             self._polyline(trace.polyline(self._view.x), colour, variant, width)
         spread = np.ptp(self._view.across(trace.x[[start, end - 1]])) if count else 0
@@ -181,12 +214,8 @@ class CurvePainter:
         return bool(climb < _CALM_CLIMB * self._view.width or len(y) < 200)
 
     def _lines(self, x0: Floats, y0: Floats, x1: Floats, y1: Floats, pen: QPen) -> None:
-        if not len(x0):
-            return
-        self._segments.resize(len(x0))
-        self._segments.ndarray()[:] = np.column_stack([x0, y0, x1, y1])
         self._painter.setPen(pen)
-        self._painter.drawLines(*self._segments.drawargs())
+        self._segments.draw(self._painter, x0, y0, x1, y1)
 
     def _dots(self, trace: Trace, chosen: Indices, colour: QColor, radius: float = MARKER_RADIUS) -> None:
         if not len(chosen):

@@ -1,19 +1,26 @@
 """What is drawn inside a chart's axes: the curves, and above them whatever follows the pointer."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 
+import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QRectF, QSize, Qt
+from PySide6.QtCore import QLineF, QRectF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
 from viewer.charts.cursor import Reading
 from viewer.charts.spec import Line
 from viewer.charts.ticks import Tick
 from viewer.ui.plots.curves import CurvePainter, Viewport
+from viewer.ui.plots.draft import paint_draft
 from viewer.ui.theme import LIGHT, Theme
 
-_DIMMED = 0.25
+_DIMMED = 0.3
+# The longest that an exact picture may take for it to be drawn at once.
+_IN_MOTION_SECONDS, _AT_REST_SECONDS = 0.005, 0.02
+_FIRST_GUESS_SECONDS = 0.002
+_REST_SECONDS = 0.12
+_SLICE_SECONDS = 0.005
 
 
 class _Layer(pg.GraphicsObject):
@@ -35,62 +42,120 @@ class _Layer(pg.GraphicsObject):
 
 
 class CurvesLayer(_Layer):
-    """All of a chart's lines in one item. The picture is kept, so the cursor costs only a copy."""
+    """All of a chart's lines in one item. The picture is kept, so the cursor costs only a copy.
+
+    A chart that is slow to draw shows a draft first. Its exact picture is then painted a slice at a time.
+    """
 
     def __init__(self, box: pg.ViewBox) -> None:
         super().__init__(box)
-        self._lines: Sequence[Line] = ()
-        self._grid: Sequence[Tick] = ()
-        self._pictures: dict[str | None, QPixmap] = {}
-        self._highlight: str | None = None
-        self.draft = False
         # Set for a figure: device pixels per logical pixel. Figures are painted directly, to stay vectors.
         self.figure_density: float | None = None
-        self.last_exact_seconds = 0.0
+        self.pictures_drawn = 0
+        self._lines: Sequence[Line] = ()
+        self._grid: Sequence[Tick] = ()
+        self._picture: QPixmap | None = None
+        self._highlight: str | None = None
+        self._highlighted_picture: QPixmap | None = None
+        self.is_draft = False
+        self._seconds_per_line = _FIRST_GUESS_SECONDS
+        self._last_drawn = 0.0
+        self._refinement: Generator[QPixmap | None, None, None] | None = None
+        self._refine_timer = QTimer(self, singleShot=True)
+        self._refine_timer.timeout.connect(self._refine)
 
     def show_lines(self, lines: Sequence[Line], grid: Sequence[Tick]) -> None:
         self._lines, self._grid = lines, grid
-        self._pictures.clear()
+        self._picture = self._highlighted_picture = None
+        self._abandon_refinement()
         self.update()
 
     def highlight(self, run_id: str | None) -> None:
         if run_id != self._highlight:
-            self._pictures = {key: picture for key, picture in self._pictures.items() if key is None}
-            self._highlight = run_id
+            self._highlight, self._highlighted_picture = run_id, None
             self.update()
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, self.figure_density is not None)
-        painter.setPen(QPen(QColor(self.theme.grid), 1))
-        for tick in self._grid:
-            y = round(self.view.point(0, tick.position).y()) + 0.5
-            painter.drawLine(QLineF(0, y, self.view.width, y))
         if self.figure_density is not None:
+            self._paint_grid(painter)
             painter.setClipRect(self.boundingRect(), Qt.ClipOperation.IntersectClip)
             CurvePainter(painter, self.view, self.theme, self.figure_density, figure=True).paint(self._lines)
             return
         density = painter.device().devicePixelRatioF()
-        dimming = self._highlight is not None and any(line.run_id != self._highlight for line in self._lines)
-        painter.setOpacity(_DIMMED if dimming else 1)
-        painter.drawPixmap(0, 0, self._picture(None, density))
-        if dimming:
-            painter.setOpacity(1)
-            painter.drawPixmap(0, 0, self._picture(self._highlight, density))
+        if self._picture is None or self._picture.devicePixelRatio() != density:
+            self._picture, self._highlighted_picture = self._first_picture(density), None
+        painter.drawPixmap(0, 0, self._picture)
+        if self._highlight is not None and any(line.run_id != self._highlight for line in self._lines):
+            veil = QColor(self.theme.surface)
+            veil.setAlphaF(1 - _DIMMED)
+            painter.fillRect(self.boundingRect(), veil)
+            self._highlighted_picture = self._highlighted_picture or self._highlighted(density)
+            painter.drawPixmap(0, 0, self._highlighted_picture)
 
-    def _picture(self, run_id: str | None, density: float) -> QPixmap:
-        picture = self._pictures.get(run_id)
-        if picture is None or picture.devicePixelRatio() != density:
-            started = time.perf_counter()
-            picture = QPixmap(QSize(round(self.view.width * density), round(self.view.height * density)))
-            picture.setDevicePixelRatio(density)
-            picture.fill(Qt.GlobalColor.transparent)
-            lines = [line for line in self._lines if run_id in (None, line.run_id)]
+    def _first_picture(self, density: float) -> QPixmap:
+        self._abandon_refinement()
+        self.pictures_drawn += 1
+        in_motion = time.monotonic() - self._last_drawn < _REST_SECONDS
+        if self._seconds_per_line * len(self._lines) < (
+            _IN_MOTION_SECONDS if in_motion else _AT_REST_SECONDS
+        ):
+            picture = next(filter(None, self._exact_picture(density)))
+        else:
+            picture = self._blank(density, QColor(self.theme.surface))
             with QPainter(picture) as painter:
-                CurvePainter(painter, self.view, self.theme, density, self.draft).paint(lines)
-            self._pictures[run_id] = picture
-            if run_id is None and not self.draft:
-                self.last_exact_seconds = time.perf_counter() - started
+                self._paint_grid(painter)
+                paint_draft(painter, self._lines, self.view, self.theme, density)
+            self.is_draft, self._refinement = True, self._exact_picture(density)
+            self._refine_timer.start(round(_REST_SECONDS * 1000) if in_motion else 0)
+        self._last_drawn = time.monotonic()
         return picture
+
+    def _exact_picture(self, density: float) -> Generator[QPixmap | None, None, None]:
+        """Yields None after each line, and at last the picture."""
+        picture, lines = self._blank(density, QColor(self.theme.surface)), self._lines
+        spent, resumed = 0.0, time.thread_time()
+        with QPainter(picture) as painter:
+            self._paint_grid(painter)
+            for _ in CurvePainter(painter, self.view, self.theme, density).strokes(lines):
+                spent += time.thread_time() - resumed
+                yield None
+                resumed = time.thread_time()
+        self._seconds_per_line = spent / len(lines) if lines else _FIRST_GUESS_SECONDS
+        yield picture
+
+    def _refine(self) -> None:
+        until = time.monotonic() + _SLICE_SECONDS
+        for picture in self._refinement or ():
+            if picture is not None:
+                self._picture, self.is_draft = picture, False
+                self.update()
+            elif time.monotonic() > until:
+                self._refine_timer.start(0)
+                return
+        self._refinement = None
+
+    def _abandon_refinement(self) -> None:
+        self._refine_timer.stop()
+        if self._refinement is not None:
+            self._refinement.close()
+        self._refinement, self.is_draft = None, False
+
+    def _highlighted(self, density: float) -> QPixmap:
+        picture = self._blank(density, QColor(Qt.GlobalColor.transparent))
+        with QPainter(picture) as painter:
+            lines = [line for line in self._lines if line.run_id == self._highlight]
+            CurvePainter(painter, self.view, self.theme, density).paint(lines)
+        return picture
+
+    def _blank(self, density: float, background: QColor) -> QPixmap:
+        picture = QPixmap(QSize(round(self.view.width * density), round(self.view.height * density)))
+        picture.setDevicePixelRatio(density)
+        picture.fill(background)
+        return picture
+
+    def _paint_grid(self, painter: QPainter) -> None:
+        for y in self.view.down(np.array([tick.position for tick in self._grid])).round().tolist():
+            painter.fillRect(QRectF(0, y, self.view.width, 1), QColor(self.theme.grid))
 
 
 class PointerLayer(_Layer):
