@@ -85,6 +85,8 @@ class Progress:
     files_found: int = 0
     files_done: int = 0
     searching: bool = False
+    bytes_found: int = 0
+    bytes_done: int = 0
 
     @property
     def busy(self) -> bool:
