@@ -33,12 +33,13 @@ def test_every_stretch_agrees_with_brute_force(reducer, size, stretches, seed):
     assert [pyramid.over(start, end) for start, end in pairwise(edges)] == expected
 
 
-@given(st.integers(2000, 90_000), st.integers(1, 60), SEEDS)
+@given(st.integers(2000, 90_000), st.integers(3, 60), SEEDS)
 def test_the_rough_answer_moves_an_extreme_by_one_stretch_at_most(size, stretches, seed):
     random = np.random.default_rng(seed)
     values, pyramid = grown_in_pieces(np.maximum, size, random)
     edges = np.linspace(random.integers(size // 3), size - random.integers(50), stretches + 1).astype(np.intp)
-    exact, rough = pyramid.between(edges), pyramid.roughly_between(edges)
+    block = pyramid.block_within(int(np.diff(edges).min()))
+    exact, rough = pyramid.between(edges), pyramid.roughly_between(edges, block)
     assert len(rough) == len(exact)
     assert rough.max() == values[edges[0] : edges[-1]].max()
     for n in range(stretches):

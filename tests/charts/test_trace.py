@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,8 +54,7 @@ def test_a_view_between_two_points_still_has_their_line():
     assert trace.y_range((400, 500)) is None
 
 
-@pytest.mark.parametrize("exact", [True, False])
-def test_the_newest_point_is_never_dropped(exact):
+def test_the_newest_point_is_never_dropped():
     values = np.zeros(100_003)
     values[-1] = 7
-    assert trace_of(values).envelope((0, 100_002), 200, exact).high[-1] == 7
+    assert trace_of(values).envelope((0, 100_002), 200).high[-1] == 7

@@ -115,9 +115,8 @@ def _figure(runs: Sequence[Run], args: argparse.Namespace) -> Figure:
     if not runs:
         raise _ExportError("these files hold no curves")
     metrics = metrics_of(runs)
-    chosen = [_metric_named(name, metrics) for name in dict.fromkeys(args.metric or ())] or main_metrics(
-        metrics
-    )
+    named = {metric_key(name): _metric_named(name, metrics) for name in args.metric or ()}
+    chosen = list(named.values()) or main_metrics(metrics)
     x_axis = XAxis.named(args.x)
     if not any(map(x_axis.is_known_to, runs)):
         raise _ExportError(f"no run has {x_axis.label(runs)} to use as x")

@@ -18,8 +18,14 @@ _ROLE_ORDER = ("loss", "learning_rate", "eval", "other")
 _SETTINGS_SHOWN = 12
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit with 1, but a reader that has seen enough is no failure."""
+        raise BrokenPipeError
+
+
 def print_runs(runs: Sequence[Run]) -> None:
-    console = Console(highlight=False, markup=False, emoji=False)
+    console = _Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = 200
     for run in runs:

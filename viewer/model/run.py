@@ -29,6 +29,8 @@ class Run:
     state: str | None = None
     exit_code: int | None = None
     planned_steps: float | None = None
+    # When the newest of its files was last written, in Unix seconds.
+    updated_at: float | None = None
     # What the steps count: "step", or "epoch" or "row" for a file that has no step.
     step_unit: str = "step"
     series: dict[str, Series] = field(default_factory=dict)

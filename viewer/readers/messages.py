@@ -59,6 +59,13 @@ class SetRule:
 
 
 @dataclass(frozen=True)
+class Follow:
+    """While it is off, files that change are left alone. Opening still works."""
+
+    on: bool
+
+
+@dataclass(frozen=True)
 class Cancel:
     pass
 
@@ -77,7 +84,7 @@ class Avoid:
     replayed: int = 0
 
 
-Request = Open | Paste | Close | CloseAll | TryRule | SetRule | Cancel | DismissProblems | Avoid
+Request = Open | Paste | Close | CloseAll | TryRule | SetRule | Follow | Cancel | DismissProblems | Avoid
 
 
 @dataclass(frozen=True)

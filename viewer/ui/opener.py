@@ -43,9 +43,9 @@ class Opener(QObject):
         absolute = [os.path.abspath(os.path.expanduser(path)) for path in paths]
         if not absolute:
             return
-        self._request(messages.Open(tuple(absolute), attach_to))
         if attach_to:
             self._workspace.select(attach_to)
+        self._request(messages.Open(tuple(absolute), attach_to))
         self._settings.remember(absolute)
         self._settings.last_folder = os.path.dirname(absolute[0])
         self.recent_changed.emit()

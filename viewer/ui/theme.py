@@ -67,6 +67,8 @@ def font(pixels: int = BODY_PIXELS, bold: bool = False, figures: bool = False) -
     chosen = QFont(QGuiApplication.font())
     chosen.setPixelSize(pixels)
     chosen.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    if bold:  # The font is variable, and Qt finds only its regular style by weight.
+        chosen.setVariableAxis(QFont.Tag("wght"), 600)
     if figures:
         chosen.setFeature(QFont.Tag("tnum"), 1)
     return chosen

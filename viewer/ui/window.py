@@ -29,6 +29,8 @@ from viewer.ui.toolbar import Toolbar
 from viewer.ui.workspace import Entry, Workspace
 
 _FIRST_SIZE = QSize(1500, 900)
+# Room for the title bar and borders, whose size is not known until the window shows.
+_FRAME = QSize(8, 36)
 
 
 class MainWindow(QMainWindow):
@@ -62,7 +64,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.setWindowIcon(app_icon())
         if not self.restoreGeometry(QByteArray.fromBase64(self.settings.geometry.encode(errors="ignore"))):
-            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize()))
+            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _FRAME))
         self.welcome.show_recent(self.settings.recent)
         self.arrange_panels()
         self._show_progress()

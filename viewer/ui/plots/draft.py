@@ -13,7 +13,7 @@ from viewer.ui.plots.curves import CurvePainter, Segments, Viewport, faint
 from viewer.ui.theme import Theme
 
 # The more lines, the wider the columns, so that a frame costs about the same.
-_LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 16, 7
+_LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 4, 10
 _MOST_LINES, _MOST_UNSKETCHED_LINES = 128, 40
 _MOST_BOLD_LINES = 24
 

@@ -38,11 +38,11 @@ class GestureBox(pg.ViewBox):
         notches = event.delta() / 120
         across, up = self._shares(self.mapFromScene(event.scenePos()))
         if axis == _Y or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self.y_requested.emit(zoomed(self.ranges[_Y], _ZOOM_PER_NOTCH**notches, up))
+            self._request(_Y, zoomed(self.ranges[_Y], _ZOOM_PER_NOTCH**notches, up))
         elif event.orientation() == Qt.Orientation.Horizontal:
-            self.x_requested.emit(self._shifted(_X, -notches / 10))
+            self._request(_X, self._shifted(_X, -notches / 10))
         else:
-            self.x_requested.emit(zoomed(self.ranges[_X], _ZOOM_PER_NOTCH**notches, across))
+            self._request(_X, zoomed(self.ranges[_X], _ZOOM_PER_NOTCH**notches, across))
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         if event.button() == Qt.MouseButton.RightButton:
@@ -60,14 +60,19 @@ class GestureBox(pg.ViewBox):
             return
         moved = here - self.mapFromScene(event.lastScenePos())
         if axis != _Y:
-            self.x_requested.emit(self._shifted(_X, -moved.x() / self.width()))
+            self._request(_X, self._shifted(_X, -moved.x() / self.width()))
         if axis == _Y or (axis is None and self.pans_y):
-            self.y_requested.emit(self._shifted(_Y, moved.y() / self.height()))
+            self._request(_Y, self._shifted(_Y, moved.y() / self.height()))
 
     def mouseClickEvent(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
             event.accept()
             (self.reset_requested if event.double() else self.clicked).emit()
+
+    def _request(self, axis: int, wanted: Range) -> None:
+        # The next event may come before the chart is redone, and must build on this one.
+        self.ranges = (wanted, self.ranges[_Y]) if axis == _X else (self.ranges[_X], wanted)
+        (self.x_requested if axis == _X else self.y_requested).emit(wanted)
 
     def _shares(self, position: QPointF) -> tuple[float, float]:
         across, down = position.x() / max(self.width(), 1), position.y() / max(self.height(), 1)
@@ -85,6 +90,6 @@ class GestureBox(pg.ViewBox):
         (left, bottom), (right, top) = self._shares(box.bottomLeft()), self._shares(box.topRight())
         x, y = self._part(_X, left, right), self._part(_Y, bottom, top)
         if box.height() >= _SMALLEST_BOX:
-            self.y_requested.emit(y)
+            self._request(_Y, y)
         if box.width() >= _SMALLEST_BOX:
-            self.x_requested.emit(x)
+            self._request(_X, x)

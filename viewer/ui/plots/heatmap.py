@@ -91,7 +91,7 @@ class Heatmap(QWidget):
 
     def _grid(self, width: int) -> tuple[int, float, float]:
         columns = grid_columns(len(self.spec.shades) if self.spec else 1)
-        cell_width = (max(width, 40) + 2) / columns
+        cell_width = (max(width, 40) + 1) / columns
         return columns, cell_width, min(cell_width, _TALLEST_CELL)
 
     def _paint_cell(self, painter: QPainter, cell: QRectF, shade: float | None, number: int) -> None:

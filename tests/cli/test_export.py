@@ -1,0 +1,169 @@
+import csv
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+from PySide6.QtGui import QImage
+
+from tests.logs import metadata, trainer_state, write_json
+from tests.ui.pixels import pixels_of, strength
+from viewer.charts.palette import resolve_colour
+from viewer.ui.theme import THEMES
+
+
+@pytest.fixture
+def runs(tmp_path):
+    columns = {
+        "eval_loss": lambda step: 5 - step / 999,
+        "grad_norm": lambda step: step % 7,
+        "tokens": lambda step: step * 8,
+    }
+    for start, name in enumerate(("lr-high", "lr-low", "wide"), 3):
+        write_json(
+            tmp_path / "runs" / name / "trainer_state.json", trainer_state(range(1, 301), start, **columns)
+        )
+    write_json(tmp_path / "runs/wide/wandb-metadata.json", metadata("my-host"))
+    return tmp_path / "runs"
+
+
+@pytest.fixture
+def export(runview, runs, tmp_path):
+    def call(suffix, *flags, source=runs):
+        output = tmp_path / f"figure{suffix}"
+        done = runview("export", source, "-o", output, *flags)
+        assert (done.returncode, done.stderr, str(output) in done.stdout) == (0, "", True)
+        return output
+
+    return call
+
+
+def texts(svg):
+    return {element.text for element in ElementTree.parse(svg).findall(".//{*}text")}
+
+
+def rows(table):
+    return list(csv.DictReader(table.read_text().splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("flags", "size", "dpi", "theme"),
+    [("", (2000, 1400), 200, "light"), ("--size 901x603 --dpi 120 --theme dark", (901, 603), 120, "dark")],
+)
+def test_a_png_has_its_size_resolution_theme_and_every_run(export, flags, size, dpi, theme):
+    image, surface = QImage(export(".PNG", *flags.split())), THEMES[theme].surface
+    assert (image.size().toTuple(), round(image.dotsPerMeterX() * 0.0254)) == (size, dpi)
+    assert image.pixelColor(0, 0).name() == surface
+    top = pixels_of(image)[: size[1] // 2 : 4]
+    drawn = [
+        (strength(top, resolve_colour(hue, theme == "dark"), surface) > 0.9).sum() > 50 for hue in range(4)
+    ]
+    assert drawn == [True, True, True, False]
+
+
+def test_the_smallest_size_still_gives_a_picture(export):
+    image = QImage(export(".png", "--size", "100x100", "--dpi", "1200"))
+    assert image.size().toTuple() == (100, 100)
+    assert pixels_of(image).std() > 5
+
+
+def test_loss_learning_rate_and_eval_are_drawn_unasked(export):
+    found = texts(export(".svg"))
+    assert found >= {"loss", "learning_rate", "eval_loss", "step", "lr-high", "lr-low", "wide"}
+    assert "grad_norm" not in found
+
+
+def test_a_pdf_is_one_vector_page_of_the_printed_size(export):
+    pdf = export(".pdf", "--size", "1200x600", "--dpi", "300").read_bytes()
+    (page,) = re.findall(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)\]", pdf)
+    assert (pdf[:5], *map(float, page)) == (b"%PDF-", 4 * 72, 2 * 72)
+    assert b"/Subtype /Image" not in pdf
+
+
+def test_metrics_and_runs_are_chosen_by_any_spelling_and_by_glob(export):
+    table = rows(export(".csv", "--metric", "train/loss", "--metric", "grad_norm", "--run", "lr-*"))
+    expected = [(run, metric) for metric in ("loss", "grad_norm") for run in ("lr-high", "lr-low")]
+    assert [(row["run"], row["metric"]) for row in table] == [pair for pair in expected for _ in range(300)]
+    assert (table[49]["step"], table[49]["value"]) == ("50", "1.5")
+
+
+def test_two_spellings_of_one_metric_give_it_once(export):
+    assert len(rows(export(".csv", "--metric", "loss", "--metric", "train/loss", "--run", "wide"))) == 300
+
+
+@pytest.mark.parametrize(("axis", "last"), [("step", 300), ("epoch", 3), ("tokens", 2400)])
+def test_x_can_be_the_epoch_or_a_metric(export, axis, last):
+    assert float(rows(export(".csv", "--x", axis, "--metric", "loss"))[-1][axis]) == last
+
+
+def test_x_can_be_the_elapsed_time(export, tmp_path):
+    records = ({"_step": step, "_timestamp": 1.7e9 + 30 * step, "loss": 3 - step} for step in range(3))
+    (tmp_path / "timed.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    table = rows(export(".csv", "--x", "time", source=tmp_path / "timed.jsonl"))
+    assert [row["elapsed_seconds"] for row in table] == ["0", "30", "60"]
+
+
+def test_scale_and_smoothing_are_obeyed_and_stated(export):
+    def stated(*flags):
+        return " ".join(texts(export(".svg", "--metric", "grad_norm", *flags)))
+
+    logarithmic, plain = (
+        stated("--y-scale", "log", "--smooth", "0.9"),
+        stated("--y-scale", "linear", "--smooth", "0"),
+    )
+    for words in ("(log scale)", "126 ≤ 0 hidden", "Smoothing 0.90"):
+        assert words in logarithmic
+    assert not re.search("log|hidden|Smoothing", plain)
+
+
+def test_hardware_is_drawn_when_asked_or_when_there_is_nothing_else(export, runs):
+    asked, alone = (
+        texts(export(".svg", "--hardware")),
+        texts(export(".svg", source=runs / "wide/wandb-metadata.json")),
+    )
+    assert asked & alone >= {"Model A", "Model B", "4 cores, 8 threads"}
+    assert "my-host" in texts(export(".svg", "--hardware", "--with-host")) - asked
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "said"),
+    [
+        ("--metric los", 1, "there are: loss"),
+        ("--run narrow*", 1, "lr-high, lr-low, wide"),
+        ("--x time", 1, "elapsed time"),
+        ("--x nothing", 1, "nothing"),
+        ("--hardware --run lr-low", 1, "nothing about hardware"),
+        ("-o absent/a.png", 1, "could not write"),
+        ("-o a.jpg", 2, ".png"),
+        ("-o a.csv --hardware", 2, "--hardware"),
+        ("--size 0x0", 2, "--size"),
+        ("--size 99999x99999", 2, "--size"),
+        ("--smooth 1.5", 2, "0 to 1"),
+        ("--smooth nan", 2, "0 to 1"),
+        ("--dpi 0", 2, "--dpi"),
+    ],
+)
+def test_a_failed_export_says_why_and_touches_nothing(
+    runview, runs, tmp_path, monkeypatch, flags, status, said
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.png").write_text("earlier")
+    done = runview("export", runs, "-o", "old.png", *flags.split())
+    assert (done.returncode, done.stdout) == (status, "")
+    assert said in done.stderr.splitlines()[-1]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["old.png", "runs"]
+    assert (tmp_path / "old.png").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["NaN"] * 3, ["Infinity", "-Infinity"], [1.7e308, -1.7e308, 0], [5e-324, 1e-323], [1e-300, 1e300], [0]],
+    ids=str,
+)
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_extreme_values_still_give_a_figure(export, tmp_path, values, scale):
+    log = tmp_path / "odd.jsonl"
+    log.write_text("".join(f'{{"step": {n}, "loss": {value}}}\n' for n, value in enumerate(values * 150)))
+    svg = export(".svg", "--y-scale", scale, source=log)
+    assert "loss of odd" in texts(svg)
+    assert not re.search(r"[ ,\"MLC]-?(nan|inf)\b", svg.read_text()), "a coordinate is not a number"

@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import viewer
+from tests.logs import metadata, trainer_state, write_json
+
+
+def test_open_runs_gives_arrays_config_summary_and_machine(tmp_path):
+    write_json(tmp_path / "outputs/tiny/trainer_state.json", trainer_state([50, 100], finished=True))
+    write_json(tmp_path / "outputs/tiny/wandb-metadata.json", metadata())
+    (run,) = viewer.open_runs(f"{tmp_path}/outputs/")
+    loss = run.series["loss"]
+    assert (type(run), type(loss), type(run.machine)) == (viewer.Run, viewer.Series, viewer.Machine)
+    assert (type(loss.steps), loss.steps.tolist(), loss.values.tolist()) == (np.ndarray, [50, 100], [1.5, 1])
+    assert (run.name, run.config["lr"], run.summary["train_loss"], run.machine.host) == (
+        "tiny",
+        3e-4,
+        1.5,
+        "box",
+    )
+
+
+def test_bad_input_warns_at_the_caller_and_the_rest_opens(tmp_path):
+    good = write_json(tmp_path / "good/trainer_state.json", trainer_state())
+    with pytest.warns(viewer.RunviewWarning, match="absent.json") as caught:
+        runs = viewer.open_runs(tmp_path / "absent.json", good)
+    assert ([run.name for run in runs], [warning.filename for warning in caught]) == (["good"], [__file__])
+
+
+def test_the_api_imports_no_qt(tmp_path):
+    path = write_json(tmp_path / "trainer_state.json", trainer_state())
+    program = "import sys; from viewer import *; print(len(open_runs(sys.argv[1])), 'PySide6' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program, path], timeout=120).split() == [
+        b"1",
+        b"False",
+    ]

@@ -1,0 +1,153 @@
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication
+
+from tests.charts.made_up import BLUE, RED, run_of, spec_of
+from tests.ui.driver import CONTROL, SHIFT
+from tests.ui.pixels import Plot, pixels_of, strength
+from viewer.charts.figure import figure_of
+from viewer.charts.palette import resolve_colour
+from viewer.model.machine import Gpu, Machine
+from viewer.ui.dialogs.export import ExportDialog
+from viewer.ui.export.charts import ChartsDrawing
+from viewer.ui.export.hardware import HardwareDrawing
+from viewer.ui.export.output import Canvas, as_image, png_bytes, svg_bytes
+from viewer.ui.theme import DARK, LIGHT
+
+STEPS = np.arange(90)
+# Far from zero, where a renderer that works in single precision would lose the curve.
+FAR = 1e9
+CURVES = {RED: 3 + np.sin(STEPS / 9), BLUE: 1 + STEPS / 200}
+
+
+def two_curves():
+    runs = (run_of(colour, {"loss": (values, FAR + STEPS)}) for colour, values in CURVES.items())
+    return ChartsDrawing(figure_of([spec_of(*runs)]))
+
+
+def plot_in(image, drawing, scale, theme=LIGHT):
+    (panel,), (area,) = drawing.figure.panels, drawing.plot_areas
+    area = QRectF(area.topLeft() * scale, area.size() * scale)
+    return Plot(pixels_of(image), area, panel.x_range, panel.spec.fitted_y(panel.x_range), theme.surface)
+
+
+def assert_curves_are_where_the_data_says(plot):
+    for colour, values in CURVES.items():
+        ink = plot.ink(colour)
+        for step in range(2, 88, 5):
+            column = ink[:, int(plot.column(FAR + step))]
+            middle = np.average(np.arange(plot.height) + 0.5, weights=column)
+            assert middle == pytest.approx(plot.row(values[step]), abs=plot.height / 200)
+
+
+def texts_in(drawing):
+    tree = ElementTree.fromstring(svg_bytes(drawing, Canvas(1200, 800, 96, LIGHT)))
+    return [element.text for element in tree.findall(".//{*}text")]
+
+
+@pytest.mark.parametrize(("dpi", "theme"), [(96, LIGHT), (192, DARK), (288, LIGHT)])
+def test_a_png_has_its_size_resolution_theme_and_curves(dpi, theme):
+    drawing, scale = two_curves(), dpi // 96
+    image = QImage.fromData(png_bytes(as_image(drawing, Canvas(600 * scale, 400 * scale, dpi, theme))))
+    assert (image.width(), image.height()) == (600 * scale, 400 * scale)
+    assert image.dotsPerMeterX() * 0.0254 == pytest.approx(dpi, abs=0.05)
+    assert image.pixelColor(0, 0) == image.pixelColor(image.rect().bottomRight()) == QColor(theme.surface)
+    plot = plot_in(image, drawing, scale, theme)
+    assert_curves_are_where_the_data_says(plot)
+    thickness = np.median(plot.ink(BLUE).sum(axis=0))
+    assert 1.2 < thickness / scale < 2.5, "lines grow with the resolution"
+
+
+def test_an_svg_draws_the_same_curves_as_vectors():
+    drawing, image = two_curves(), QImage(1200, 800, QImage.Format.Format_RGB32)
+    svg = svg_bytes(drawing, Canvas(1200, 800, 192, LIGHT))
+    with QPainter(image) as painter:
+        QSvgRenderer(svg).render(painter)
+    assert b"<image" not in svg
+    assert_curves_are_where_the_data_says(plot_in(image, drawing, 2))
+
+
+def test_a_figure_has_its_title_axis_labels_and_legend_as_typed():
+    names = ['<img src="x.png">', "a & b"]
+    texts = texts_in(
+        ChartsDrawing(
+            figure_of([spec_of(*(run_of(n, {"p(<eos>)": [1, 2]}) for n in names), metric="p(<eos>)")])
+        )
+    )
+    assert set(texts) >= {"p(<eos>) of 2 runs", "p(<eos>)", "step", *names}
+
+
+@pytest.mark.parametrize(
+    ("runs", "charts", "size"), [(2, 1, (900, 600)), (40, 3, (1200, 800)), (6, 7, (400, 900))]
+)
+def test_the_legend_is_complete_and_covers_no_plot(runs, charts, size):
+    metrics = ["loss", *(f"m{n}" for n in range(1, charts))]
+    made = [
+        run_of(f"sweep-lr-{n:03}-warmup", dict.fromkeys(metrics, (np.arange(3) + n, None)))
+        for n in range(runs)
+    ]
+    drawing = ChartsDrawing(figure_of([spec_of(*made, metric=metric) for metric in metrics]))
+    assert set(texts_in(drawing)) >= {run.name for run in made}
+    canvas = Canvas(*size, 96, LIGHT)
+    as_image(drawing, canvas)
+    scale, areas = drawing.scale_for(canvas, 1), [*drawing.plot_areas, QRectF(drawing.legend_area)]
+    assert len(areas) == charts + 1
+    assert all(QRectF(0, 0, size[0] / scale, size[1] / scale).contains(area) for area in areas)
+    assert not any(a.intersects(b) for a, b in combinations(areas, 2))
+    assert min(area.height() for area in drawing.plot_areas) > 80
+
+
+def test_the_hardware_figure_names_each_gpu_and_the_host_only_if_asked():
+    machine = Machine(host="secret-host", cpu_logical=8, gpus=(Gpu("Model A"), Gpu("Model <B>")))
+    private, whole = (set(texts_in(HardwareDrawing(machine, "a", asked))) for asked in (False, True))
+    assert private >= {"Hardware of a", "Model A", "Model <B>"}
+    assert whole - private >= {"secret-host"}
+
+
+def test_the_dialog_previews_saves_and_copies_what_the_window_shows(app, tmp_path):
+    def has_hue(image, hue, theme):
+        colour = resolve_colour(hue, theme.is_dark)
+        return (strength(pixels_of(image), colour, theme.surface) > 0.9).sum() > 100
+
+    app.give(run_of("a", {"loss": [3, 2, 1]}), run_of("hidden", {"loss": [5, 4, 3]}))
+    app.workspace.set_visible(["hidden"], False)
+    app.press("E", CONTROL)
+    dialog = app.dialog(ExportDialog)
+    assert dialog.theme.currentText() == "Light"
+    for box, value in ((dialog.width_box, 900), (dialog.height_box, 500), (dialog.dpi_box, 120)):
+        box.setValue(value)
+    dialog.theme.setCurrentText("Dark")
+    app.wait(
+        lambda: (
+            dialog.preview.pixmap().toImage().pixelColor(0, 0).name() == DARK.surface
+            if dialog.preview.pixmap()
+            else False
+        )
+    )
+    dialog.save_button.click()
+    app.choose_file(tmp_path / "figure")
+    app.wait((tmp_path / "figure.png").exists)
+    saved = QImage(tmp_path / "figure.png")
+    assert (saved.width(), saved.height(), has_hue(saved, 0, DARK), has_hue(saved, 1, DARK)) == (
+        900,
+        500,
+        True,
+        False,
+    )
+
+    app.activate()
+    app.press("E", CONTROL)
+    app.dialog(ExportDialog).copy_button.click()
+    assert (pixels_of(QApplication.clipboard().image()) == pixels_of(saved)).all()
+    app.activate()
+    app.press("Plus")
+    app.press("C", CONTROL | SHIFT)
+    zoomed = QApplication.clipboard().image()
+    assert zoomed.size() == saved.size()
+    assert (pixels_of(zoomed) != pixels_of(saved)).any()

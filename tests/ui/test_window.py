@@ -1,0 +1,135 @@
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QAction, QColor
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
+
+from tests.charts.made_up import run_of
+from tests.logs import metadata, write_json
+from tests.ui.driver import CONTROL
+from tests.ui.pixels import pixels_of
+from viewer import open_runs
+from viewer.charts.heatmap import heatmap_of
+from viewer.model.machine import Machine
+from viewer.ui.dialogs.failure import FailureDialog, FailureReporter
+from viewer.ui.dialogs.shortcuts import ShortcutSheet
+from viewer.ui.panels.copy_text import CopyText
+from viewer.ui.plots.heatmap import Heatmap
+from viewer.ui.theme import DARK, LIGHT
+
+# Run apart, since a binding that drops references ends by aborting the interpreter.
+REFERENCE_LOOP = """
+import sys
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QApplication, QLabel
+
+class Sender(QLabel):
+    said = Signal(int)
+
+application, label = QApplication([]), Sender()
+before = sys.getrefcount(None), sys.getrefcount(True)
+for number in range(20_000):
+    label.setText(str(number))
+    label.said.emit(number)
+print(max(before[0] - sys.getrefcount(None), before[1] - sys.getrefcount(True)))
+"""
+
+
+def test_the_qt_binding_keeps_its_references():
+    assert int(subprocess.check_output([sys.executable, "-c", REFERENCE_LOOP], timeout=120)) < 100
+
+
+def test_hardware_alone_fills_the_window_and_each_fact_copies(app, tmp_path):
+    app.give(*open_runs(write_json(tmp_path / "wandb-metadata.json", metadata())))
+    panel = app.window.hardware
+    assert (app.grid.isVisible(), panel.width() > 900) == (False, True)
+    facts = {text.shown: text for text in panel.findChildren(CopyText) if text.isVisible()}
+    assert facts.keys() >= {"Model A", "Model B", "GPU-0", "GPU-1", "64 GiB", "25 of 100 GiB", "box"}
+    app.click(app.at(facts["Linux 6.1.0, x86_64"]))
+    assert QApplication.clipboard().text() == metadata()["os"]
+
+
+@pytest.mark.parametrize("threads", [2, 12, 56, 256, 512])
+def test_every_thread_has_a_cell_and_a_tip_and_the_fast_one_stands_out(threads):
+    fast, heatmap = threads * 2 // 3, Heatmap(LIGHT)
+    heatmap.deleteLater()
+    heatmap.show_spec(
+        heatmap_of(Machine(core_mhz=tuple(3400 if n == fast else 2250 for n in range(threads))))
+    )
+    heatmap.resize(270, heatmap.heightForWidth(270))
+    picture, cells = pixels_of(heatmap.grab().toImage()), list(map(heatmap.cell, range(threads)))
+    assert heatmap.height() < 320
+    assert all(heatmap.rect().contains(cell.toRect()) and cell.width() >= 6 for cell in cells)
+    assert all(heatmap.tip_at(cell.center()).startswith(f"Thread {n}:") for n, cell in enumerate(cells))
+    bright = [
+        n for n, cell in enumerate(cells) if picture[int(cell.top()) + 2, int(cell.center().x()), 1] > 180
+    ]
+    assert bright == [fast]
+
+
+def test_this_machine_is_live_and_its_snapshot_opens(app, tmp_path):
+    window = app.window
+    app.click(app.at(window.welcome.buttons["This machine"]))
+    app.wait(lambda: window.hardware.machine)
+    first = window.hardware.machine
+    assert len(window.hardware.view.heatmap.spec.shades) == first.cpu_logical == psutil.cpu_count()
+    window.hardware.snapshot_button.click()
+    app.choose_file(tmp_path / "snapshot.json")
+    app.wait(lambda: window.status.notice.text().startswith("Saved"))
+    (saved,) = open_runs(tmp_path / "snapshot.json")
+    assert (saved.machine.cpu_logical, saved.machine.memory_bytes) == (first.cpu_logical, first.memory_bytes)
+    app.wait(lambda: window.hardware.machine is not first)
+    app.activate()
+    app.press("M", CONTROL)
+    assert window.welcome.isVisible()
+    app.wait(lambda: all(thread.name != "sampler" for thread in threading.enumerate()))
+
+
+def test_a_snapshot_that_cannot_be_written_says_so(app, tmp_path):
+    app.window.commands.write_snapshot(str(tmp_path / "absent" / "snapshot.json"))
+    assert f"Could not write {tmp_path / 'absent'}" in app.dialog(QMessageBox).text()
+
+
+def test_the_theme_switches_everywhere(app):
+    app.give(run_of("a", {"loss": [3, 2, 1]}, machine=Machine(host="box", cpu_logical=4)))
+    for text, theme in (("&Dark", DARK), ("&Light", LIGHT)):
+        next(action for action in app.window.findChildren(QAction) if action.text() == text).trigger()
+        app.settle()
+        picture = pixels_of(app.window.grab().toImage())
+        assert ((picture.mean(axis=-1) < 100) == theme.is_dark).mean() > 0.95
+        dot = app.on_chart(1, 2)
+        assert QColor(*map(int, picture[dot.y(), dot.x()])).name() == app.lines()["a"]
+        assert app.window.hardware.view.heatmap.isVisible()
+
+
+def test_the_shortcut_sheet_opens_on_a_question_mark_and_no_key_has_two_meanings(app):
+    app.press("Question")
+    assert {"Quit", "Ctrl+Q"} <= {label.text() for label in app.dialog(ShortcutSheet).findChildren(QLabel)}
+    keys = [
+        key.toString() for menu in app.window.commands.menus for a in menu.actions() for key in a.shortcuts()
+    ]
+    assert len(keys) == len(set(keys))
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_shows_once_and_leaves_the_window_working(app, monkeypatch):
+    def fail():
+        raise KeyError("<b>odd</b>")
+
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    FailureReporter(app.window).install()
+    for _ in range(3):
+        QTimer.singleShot(0, fail)
+    app.settle()
+    dialog = app.dialog(FailureDialog)
+    dialog.copy_button.click()
+    assert all(
+        text in QApplication.clipboard().text() for text in ("Runview", "in fail", "KeyError: '<b>odd</b>'")
+    )
+    dialog.accept()
+    app.give(run_of("a", {"loss": [2, 1]}))
+    assert list(app.lines()) == ["a"]
