@@ -1,0 +1,1 @@
+"""What runs mean. Pure functions of the model: no files, no Qt."""
