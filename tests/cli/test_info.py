@@ -27,8 +27,16 @@ def test_json_keeps_its_contract(runview, folder):
     assert "trainer_state" in run["formats"]
     assert (run["config"]["lr"], run["summary"]["train_runtime"]) == (3e-4, 75)
     assert run["series"]["loss"] == {
-        **{"role": "loss", "count": 10, "superseded": 0, "non_finite": 0},
-        **{"first": 2.5, "last": 1, "min": 1, "max": 2.5, "first_step": 10, "last_step": 100},
+        "role": "loss",
+        "count": 10,
+        "superseded": 0,
+        "non_finite": 0,
+        "first": 2.5,
+        "last": 1,
+        "min": 1,
+        "max": 2.5,
+        "first_step": 10,
+        "last_step": 100,
     }
     odd = {
         "role": "other",

@@ -123,7 +123,8 @@ def test_paste_zoom_export_and_quit(desktop, tmp_path):
     desktop.wait_for_title("Export")
     desktop.do("key", "Return")
     desktop.wait_for_title("Save the figure")
-    desktop.do("key", "ctrl+a", "type", "--delay", 2, "zoomed.png\n")
+    desktop.do("key", "ctrl+a", "type", "--delay", 2, "zoomed.png")
+    desktop.do("key", "Return")
     figure = desktop.home / "zoomed.png"
     wait_for(figure.exists, "the figure")
     image = QImage(figure)

@@ -51,9 +51,10 @@ class ExportSources:
                 else f"All charts ({len(every)})"
             )
             subjects.append(Subject("all", label, tuple(every[:_MOST_CHARTS])))
-        if self._hardware.machine:
-            subjects.append(Subject("hardware", "Hardware panel"))
-        return subjects + [Subject("chart", metric.title, (metric,)) for metric in every]
+        hardware = [Subject("hardware", "Hardware panel")] if self._hardware.machine else []
+        charts = [Subject("chart", metric.title, (metric,)) for metric in every]
+        # The first is the default, and curves are what most figures are of.
+        return subjects + hardware + charts if subjects else charts + hardware
 
     def drawing(self, subject: Subject, theme: Theme, identifying: bool = False) -> Drawing:
         """The charts as they are zoomed, smoothed and scaled in the window."""

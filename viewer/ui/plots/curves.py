@@ -20,7 +20,7 @@ LINE_WIDTH = 1.7
 MARKER_RADIUS = 2.4
 _THIN_WIDTH = 1.0
 _DASHES = ((), (4.0, 2.5), (0.8, 2.0), (5.0, 2.0, 0.8, 2.0))
-_FAINT = 0.3
+_FAINT = 0.4
 # Qt's rasteriser loses its way beyond this, and a line to there is as good as vertical.
 _FAR = 1e6
 # A wide antialiased pen is 15 to 40 times as slow on a line that climbs more than this many widths.
