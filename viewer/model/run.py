@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from viewer.model.evidence import Checkpoint, LastError
 from viewer.model.machine import Machine
 from viewer.model.roles import metric_key
 from viewer.model.series import Series
@@ -28,6 +29,9 @@ class Run:
     # "finished", "failed" or "killed" where the files prove it.
     state: str | None = None
     exit_code: int | None = None
+    last_error: LastError | None = None
+    # Those on disk, in order of step. They are only looked for where the run has an eval metric.
+    checkpoints: tuple[Checkpoint, ...] = ()
     planned_steps: float | None = None
     # When the newest of its files was last written, in Unix seconds.
     updated_at: float | None = None

@@ -15,6 +15,7 @@ from viewer.readers.assembly.assemble import assemble
 from viewer.readers.assembly.grouping import Groups, group_parts
 from viewer.readers.assembly.naming import with_distinct_names
 from viewer.readers.backlog import Backlog
+from viewer.readers.checkpoints import CheckpointFinder
 from viewer.readers.diagnose import cause_of, without_floods
 from viewer.readers.discover import Listing
 from viewer.readers.formats.config_file import ConfigFileReader
@@ -191,10 +192,12 @@ class Library:
             if run_id not in self._closed and any(map(self._is_run, members))
         }
         previous, self._assembled = self._assembled, {}
+        checkpoints = CheckpointFinder(self._groups.values(), self._listings.keys())
         for run_id, members in self._groups.items():
             version = [(part, self._sources[part.path].revision) for part in members]
             if run_id not in previous or previous[run_id][0] != version:
                 run = assemble(run_id, members, self._attached.keys())
+                run = replace(run, checkpoints=checkpoints.of(run, members))
                 previous[run_id] = version, replace(run, skipped=run.skipped + self._passed_over(run))
             self._assembled[run_id] = previous[run_id]
         return with_distinct_names([run for _, run in self._assembled.values()])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from viewer.model.buffer import Buffer, Floats
+from viewer.model.evidence import LastError
 from viewer.model.machine import Machine
 from viewer.model.roles import Role
 from viewer.model.series import Points
@@ -107,6 +108,7 @@ class Part:
     machine: Machine | None = None
     state: str | None = None
     exit_code: int | None = None
+    last_error: LastError | None = None
     planned_steps: float | None = None
     # What the file holds that is no curve, in words.
     skipped: list[str] = field(default_factory=list)

@@ -7,6 +7,7 @@ from typing import Any
 
 from viewer.model.machine import Machine
 from viewer.model.run import Run
+from viewer.readers.assembly.ending import last_error_of
 from viewer.readers.assembly.launches import Source
 from viewer.readers.assembly.merge import merge
 from viewer.readers.assembly.naming import name_of
@@ -32,6 +33,7 @@ def assemble(run_id: str, parts: Sequence[Part], attached: Set[Path]) -> Run:
     notes = [note for part in best_first for note in part.skipped]
     if left_out:
         notes.append(f"printed values, since the run has a better record: {', '.join(left_out[:12])}")
+    step_unit = next((part.step_unit for part in best_first if part.series), best.step_unit)
     return Run(
         id=run_id,
         name=name_of(best_first),
@@ -46,7 +48,8 @@ def assemble(run_id: str, parts: Sequence[Part], attached: Set[Path]) -> Run:
         state=next((part.state for part in latest if part.state), None),
         exit_code=next((part.exit_code for part in latest if part.exit_code is not None), None),
         planned_steps=next((part.planned_steps for part in current if part.planned_steps), None),
-        step_unit=next((part.step_unit for part in best_first if part.series), best.step_unit),
+        step_unit=step_unit,
+        last_error=last_error_of(latest, series, step_unit),
         series=series,
         axes=axes,
         system=_overlaid([source.curves("system") for source in sources]),

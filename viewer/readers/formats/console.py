@@ -14,6 +14,7 @@ from viewer.readers.console.pattern import UserPattern
 from viewer.readers.console.records import MAX_LAYOUTS, Records
 from viewer.readers.console.sniff import curves_in, may_be_a_log, shows_a_training, shows_curves
 from viewer.readers.decode import ContentError
+from viewer.readers.last_error import ErrorWatch, error_file_stamp, error_in_log
 from viewer.readers.part import Columns, Part, Rank
 from viewer.readers.producers.wandb_layout import locate_run
 from viewer.readers.sample import Sample
@@ -50,6 +51,10 @@ class ConsoleReader(LineReader):
         self._pattern: UserPattern | None = None
         self._rows_shown = 0
         self._recent = ""
+        self._errors = ErrorWatch()
+
+    def stamp(self) -> object:
+        return super().stamp(), error_file_stamp(self.path)
 
     def read(self) -> bool:
         more = super().read()
@@ -60,6 +65,7 @@ class ConsoleReader(LineReader):
             self._show(find_curves(self._records, self.rule.step, is_trusted=bool(self.rule.pattern)))
         for part in self.parts:
             part.skipped = self._records.skipped
+            part.last_error = None if more else error_in_log(self._errors, self.path, self.point_lines)
         if not more and not self.parts:
             self._refuse()
         return more
@@ -69,6 +75,7 @@ class ConsoleReader(LineReader):
 
     def take_output(self, text: str, line_numbers: Floats) -> None:
         text = as_displayed(text)
+        self._errors.feed(text, line_numbers)
         self._recent = (self._recent + text[-_RECENT_CHARACTERS:])[-_RECENT_CHARACTERS:]
         if self.rule.pattern:
             self._pattern = self._pattern or UserPattern(self.rule.pattern, self.rule.step)

@@ -13,6 +13,7 @@ from viewer.readers.arguments import typed
 from viewer.readers.console.numbers import as_displayed
 from viewer.readers.decode import ContentError
 from viewer.readers.fields import as_count, as_mapping, as_number, as_positive, flatten
+from viewer.readers.last_error import ErrorWatch
 from viewer.readers.part import Part, Rank
 from viewer.readers.safe_yaml import load_yaml
 from viewer.readers.sample import Sample
@@ -53,6 +54,7 @@ class PicoLogReader(LineReader):
         self._is_evaluation = False
         self._box: list[str] | None = None
         self._facts: dict[str, str] = {}
+        self._errors, self._trained_at = ErrorWatch(), 0
 
     def is_whole(self, last_line: str) -> bool:
         """Nothing shows whether an unrounded number is all there."""
@@ -62,7 +64,8 @@ class PicoLogReader(LineReader):
 
     def take_lines(self, text: str) -> None:
         points: dict[str, list[_Point]] = {}
-        for number, line in enumerate(_as_typed(text).split("\n"), self.line_number):
+        text = _as_typed(text)
+        for number, line in enumerate(text.split("\n"), self.line_number):
             if not (record := _LINE.search(line)):
                 continue
             hour, minutes, seconds, message = record.groups()
@@ -76,6 +79,7 @@ class PicoLogReader(LineReader):
                     self.report("warning", f"line {number}: “{branch[2]}” {lack}, and was left out")
                 else:
                     points.setdefault(self._name(part, branch[2]), []).append((self._step, value, time))
+                    self._trained_at = number
                 # Were the next heading lost, its values must not land on this step.
                 self._step = None if message[0] == "└" else self._step
             elif branch:
@@ -84,6 +88,9 @@ class PicoLogReader(LineReader):
                 self._take_message(part, message, number)
         for name, found in points.items():
             self.parts[0].series[name].extend(*np.array(found).T.copy())
+        self._errors.feed(text, np.arange(text.count("\n"), dtype=np.float64) + self.line_number)
+        for part in self.parts:
+            part.last_error = self._errors.verdict(self.path, np.array([self._trained_at], dtype=np.float64))
 
     def _new_part(self, time: float) -> Part:
         home = self.path.parent.parent if self.path.match("logs/log_*") else None

@@ -16,6 +16,7 @@ from viewer.readers.producers.wandb_history import History, results_of, settings
 from viewer.readers.producers.wandb_items import Items, name_of, value_of
 from viewer.readers.producers.wandb_layout import id_of_run_file, locate_run
 from viewer.readers.producers.wandb_machine import arguments_of, machine_from_metadata
+from viewer.readers.producers.wandb_output import OutputWatch
 from viewer.readers.producers.wandb_system import add_reading
 from viewer.readers.sample import Sample
 from viewer.readers.tail import CHUNK_BYTES
@@ -53,6 +54,7 @@ class WandbReader(BinaryReader):
         self._metadata: dict[str, Any] = {}
         self._config: dict[str, Any] = {}
         self._labels: dict[str, Any] = {}
+        self._output = OutputWatch()
 
     def read(self) -> bool:
         more = super().read()
@@ -89,6 +91,7 @@ class WandbReader(BinaryReader):
         self._take_stats(records, records.get(_STATS))
         self._take_summaries(records, records.get(_SUMMARY))
         self._part.console_records += sum(len(records.get(field).owners) for field in _CONSOLE)
+        self._output.take(self._part, records, rows.owners, _CONSOLE)
         if records.malformed.any():
             self.report("warning", "records that are intact but in no known form were left out")
         self._describe(bool(rare))

@@ -1,0 +1,36 @@
+"""What a run left behind beside its curves: the checkpoints that it saved, and the error that ended it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Cause = Literal[
+    "gpu_memory",
+    "host_memory",
+    "time_limit",
+    "preempted",
+    "node_failure",
+    "segfault",
+    "exception",
+    "collective",
+    "killed",
+    "launcher",
+    "cancelled",
+]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    # In the run's own step unit.
+    step: float
+    path: str
+
+
+@dataclass(frozen=True)
+class LastError:
+    """The most telling error that no more training followed."""
+
+    cause: Cause
+    # As printed, without the rank's prefix.
+    text: str
+    path: str
+    line: int | None = None
