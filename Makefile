@@ -1,13 +1,14 @@
 # Each target first installs whatever it needs and lacks.
 PYTHON ?= python3
 VENV ?= .venv
+BENCH_VENV ?= build/bench-venv
 
 BIN := $(VENV)/bin
 HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
 # One call per target, so that a user without root gets a single line to run.
 NEED := $(PYTHON) packaging/system_packages.py $(if $(wildcard $(BIN)/pip),,venv)
 
-.PHONY: run test lint screenshot demo-runs python-packages run-packages test-packages
+.PHONY: run test lint bench screenshot demo-runs python-packages run-packages test-packages
 # System packages must come before the environment, which may need one of them.
 .NOTPARALLEL:
 
@@ -28,6 +29,10 @@ lint: python-packages $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict viewer
 	$(BIN)/lint-imports
+
+# NAMES picks some of the benchmarks, as in `make bench NAMES="loading scale"`.
+bench: run-packages $(VENV)/.installed $(BENCH_VENV)/.installed
+	BENCH_VENV=$(BENCH_VENV) $(BIN)/python -m tests.benchmarks $(NAMES)
 
 screenshot: test-packages $(VENV)/.installed-dev
 	$(BIN)/python packaging/screenshot.py
@@ -54,3 +59,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+# The peers get an environment of their own, so that they cannot change what Runview runs on.
+$(BENCH_VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(BENCH_VENV)
+	$(BENCH_VENV)/bin/python -m pip install --quiet 'pip>=25.1'
+	$(BENCH_VENV)/bin/python -m pip install --quiet --group bench
+	@touch $@
