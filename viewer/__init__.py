@@ -15,15 +15,16 @@ class RunviewWarning(UserWarning):
     """Some of the input could not be read. The message gives the path and the cause."""
 
 
-def open_runs(*paths: str | os.PathLike[str]) -> list[Run]:
+def open_runs(*paths: str | os.PathLike[str], cache: bool = True) -> list[Run]:
     """Read every run in the given files and folders.
 
-    Bad input gives a `RunviewWarning`, and the rest still opens.
+    Bad input gives a `RunviewWarning`, and the rest still opens. Large logs are kept parsed in the user's
+    cache folder, unless `cache` is False.
     """
     # Imported here because the window's process imports this package too, and never parses.
     from viewer.readers.library import Library
 
-    library = Library()
+    library = Library(cache=cache)
     for path in paths:
         library.open(Path(path).expanduser())
     while library.work():

@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     if args.hardware and args.output.suffix.lower() == ".csv":
         _say("--hardware draws a picture; use .png, .svg or .pdf")
         return 2
-    runs, _ = read_runs(args.paths)
+    runs, _ = read_runs(args.paths, args.cache)
     if not runs:
         return 1
     try:

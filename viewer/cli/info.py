@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    runs, problems = read_runs(args.paths)
+    runs, problems = read_runs(args.paths, args.cache)
     if args.json:
         print(json.dumps(describe(runs, problems), indent=2, allow_nan=False))
     else:

@@ -5,17 +5,23 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from viewer.model.problem import Problem, printable
 from viewer.model.run import Run
-from viewer.readers.library import Library
+
+if TYPE_CHECKING:
+    from viewer.readers.library import Library
 
 _QUIET_SECONDS = 0.5
 
 
-def read_runs(paths: Sequence[str]) -> tuple[list[Run], list[Problem]]:
+def read_runs(paths: Sequence[str], cache: bool = True) -> tuple[list[Run], list[Problem]]:
     """Read inline, with progress on a terminal, and print the problems to standard error."""
-    library = Library()
+    # Imported here because the window's command shares the arguments, and its process never parses.
+    from viewer.readers.library import Library
+
+    library = Library(cache=cache)
     for path in paths:
         library.open(Path(path).expanduser())
     show_progress_at = time.monotonic() + _QUIET_SECONDS
@@ -29,6 +35,13 @@ def read_runs(paths: Sequence[str]) -> tuple[list[Run], list[Problem]]:
 
 def add_path_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", metavar="PATH", nargs="+", help="a log file or a run folder")
+    add_cache_argument(parser)
+
+
+def add_cache_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-cache", dest="cache", action="store_false", help="neither use nor fill the cache of parsed logs"
+    )
 
 
 def print_problems(problems: Iterable[Problem]) -> None:
@@ -36,7 +49,7 @@ def print_problems(problems: Iterable[Problem]) -> None:
         print(printable(f"runview: {problem}"), file=sys.stderr)
 
 
-def _finish_with_progress(library: Library) -> None:
+def _finish_with_progress(library: "Library") -> None:
     from rich.console import Console
     from rich.progress import Progress
 

@@ -12,12 +12,14 @@ import argparse
 import os
 import sys
 
+from viewer.cli.reading import add_cache_argument
 from viewer.locations import resource
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", metavar="PATH", nargs="*", help="a log file or a run folder")
     parser.add_argument("--demo", action="store_true", help="open the bundled sample runs")
+    add_cache_argument(parser)
     parser.add_argument("--version", action="store_true", help="print the version")
 
 
@@ -35,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from viewer.cli import info
 
     paths = [*args.paths, *([str(resource("demo"))] if args.demo else [])]
-    status = info.run(argparse.Namespace(paths=paths, json=False)) if paths else 1
+    status = info.run(argparse.Namespace(paths=paths, json=False, cache=args.cache)) if paths else 1
     print(
         "There is no display to open a window on. For a figure: runview export PATH -o curves.png",
         file=sys.stderr,

@@ -44,6 +44,7 @@ class Library:
         following: bool = False,
         announce: Callable[[Path], None] = lambda _: None,
         avoid: Set[Path] = frozenset(),
+        cache: bool = True,
     ) -> None:
         self._following, self._announce, self._avoid = following, announce, avoid
         self._sources: dict[Path, Source] = {}

@@ -26,7 +26,9 @@ class Snapshot:
 
 
 class Link:
-    def __init__(self, deliver: Callable[["Link", Snapshot | messages.Previewed | None], None]) -> None:
+    def __init__(
+        self, deliver: Callable[["Link", Snapshot | messages.Previewed | None], None], cache: bool = True
+    ) -> None:
         """`deliver` is called in another thread, and last of all with None, when the worker has ended."""
         self._deliver = deliver
         self.latest: Snapshot | None = None
@@ -34,7 +36,7 @@ class Link:
         self.reading: str | None = None
         self._outbox: queue.SimpleQueue[messages.Request | None] = queue.SimpleQueue()
         # -P keeps the working folder, which may be a run's, off the import path.
-        command = [sys.executable, "-P", "-m", "viewer.readers.worker"]
+        command = [sys.executable, "-P", "-m", "viewer.readers.worker", *([] if cache else ["--no-cache"])]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_environment()
         )

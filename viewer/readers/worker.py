@@ -24,8 +24,12 @@ _REST_PER_POLL = 100
 
 
 class Worker:
-    def __init__(self, requests: "queue.Queue[messages.Request | None]", output: BinaryIO) -> None:
-        self._requests, self._output = requests, output
+    def __init__(
+        self, requests: "queue.Queue[messages.Request | None]", output: BinaryIO, cache: bool
+    ) -> None:
+        self._requests, self._output, self._cache = requests, output, cache
+        self._replays_left = 0
+        self._is_following = True
         self._avoid: set[Path] = set()
         self._library = self._empty_library()
         self._pastes = PasteBox()
@@ -50,11 +54,16 @@ class Worker:
             self._pastes.discard()
 
     def _empty_library(self) -> Library:
-        return Library(following=True, announce=self._announce, avoid=self._avoid)
+        return Library(following=True, announce=self._announce, avoid=self._avoid, cache=self._cache)
 
     def _take_requests(self, wait: float) -> bool:
         try:
             while request := self._requests.get(block=wait > 0, timeout=wait or None):
+                if self._replays_left:  # A run can only be closed again once it has been read again.
+                    self._replays_left -= 1
+                    while isinstance(request, messages.Close) and self._library.work():
+                        pass
+                    self._library.runs()
                 self._obey(request)
                 self._requests_taken += 1
                 self._next_report = wait = 0
@@ -79,16 +88,20 @@ class Worker:
                 self._send(messages.Previewed(path, self._library.preview(Path(path), rule)))
             case messages.SetRule(path, rule):
                 self._library.set_rule(Path(path), rule)
+            case messages.Follow(on):
+                self._is_following = on
             case messages.Cancel():
                 self._library.cancel()
             case messages.DismissProblems():
                 self._library.dismiss_problems()
-            case messages.Avoid(paths):
+            case messages.Avoid(paths, replayed):
+                self._replays_left = replayed
                 self._avoid.update(map(Path, paths))
 
     def _poll(self) -> None:
         started = time.monotonic()
-        self._library.poll()
+        if self._is_following:
+            self._library.poll()
         self._next_poll = time.monotonic() + max(_POLL_SECONDS, (time.monotonic() - started) * _REST_PER_POLL)
 
     def _report(self) -> None:
@@ -127,7 +140,7 @@ def main() -> None:
     requests: queue.Queue[messages.Request | None] = queue.Queue()
     threading.Thread(target=_listen, args=(source, requests), daemon=True).start()
     with contextlib.suppress(BrokenPipeError):
-        Worker(requests, output).serve()
+        Worker(requests, output, "--no-cache" not in sys.argv).serve()
     os._exit(0)  # Freeing every column first would only delay the window's exit.
 
 
