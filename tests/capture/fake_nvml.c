@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { UNINITIALIZED = 1, NOT_SUPPORTED = 3, NOT_FOUND = 6, VERSION_MISMATCH = 25 };
+enum { UNINITIALIZED = 1, NOT_SUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7, VERSION_MISMATCH = 25 };
 /* A handle is a subject's number plus one. MIG instance s of GPU g is subject 100 * (g + 1) + s. */
 typedef uintptr_t Device;
 static const Device SYSTEM = 0;
@@ -51,6 +51,26 @@ static int memory(Device device, const char *field, Bytes *total, Bytes *used) {
     return status;
 }
 
+static int mask(Device device, const char *field, Bytes *out) {
+    unsigned bits = 0;
+    int status = number(device, field, &bits);
+    *out = bits;
+    return status;
+}
+
+/* The answer is pairs of a process id and its bytes. */
+struct Process { unsigned pid; Bytes used; unsigned gpu_instance, compute_instance; };
+static int processes(Device device, const char *field, unsigned *count, struct Process *out) {
+    const char *answer;
+    int status = text(device, field, &answer), length;
+    if (status) return status;
+    unsigned room = *count;
+    struct Process found = {0};
+    for (*count = 0; sscanf(answer, "%u %llu%n", &found.pid, &found.used, &length) == 2; answer += length)
+        if ((*count)++ < room) out[*count - 1] = found;
+    return *count > room ? TOO_SMALL : 0;
+}
+
 static int open_device(Device device, Device *out) {
     unsigned ignored;
     *out = device;
@@ -76,6 +96,11 @@ int nvmlDeviceGetPowerUsage(Device d, unsigned *out) { return number(d, "milliwa
 int nvmlDeviceGetEnforcedPowerLimit(Device d, unsigned *out) { return number(d, "limit", out); }
 int nvmlDeviceGetMemoryInfo(Device d, Bytes *out) { return memory(d, "memory_v1", &out[0], &out[2]); }
 int nvmlDeviceGetTemperature(Device d, unsigned sensor, unsigned *out) { return number(d, "celsius_old", out); }
+int nvmlDeviceGetClockInfo(Device d, unsigned clock, unsigned *out) {
+    return number(d, clock == 1 ? "mhz" : clock == 2 ? "memory_mhz" : "other_mhz", out);
+}
+int nvmlDeviceGetMaxClockInfo(Device d, unsigned clock, unsigned *out) { return number(d, "max_mhz", out); }
+int nvmlDeviceGetCurrentClocksThrottleReasons(Device d, Bytes *out) { return mask(d, "throttle_old", out); }
 
 #ifndef OLD_DRIVER
 struct MemoryV2 { unsigned version; Bytes total, reserved, free, used; };
@@ -88,6 +113,13 @@ int nvmlDeviceGetMemoryInfo_v2(Device d, struct MemoryV2 *out) {
 int nvmlDeviceGetTemperatureV(Device d, struct Temperature *out) {
     if (out->version != (1 << 24 | sizeof *out)) return VERSION_MISMATCH;
     return number(d, "celsius", &out->celsius);
+}
+int nvmlDeviceGetCurrentClocksEventReasons(Device d, Bytes *out) { return mask(d, "throttle", out); }
+int nvmlDeviceGetComputeRunningProcesses_v3(Device d, unsigned *count, struct Process *out) {
+    return processes(d, "computing", count, out);
+}
+int nvmlDeviceGetGraphicsRunningProcesses_v3(Device d, unsigned *count, struct Process *out) {
+    return processes(d, "drawing", count, out);
 }
 int nvmlDeviceGetArchitecture(Device d, unsigned *out) { return number(d, "architecture", out); }
 int nvmlDeviceGetNumGpuCores(Device d, unsigned *out) { return number(d, "cores", out); }

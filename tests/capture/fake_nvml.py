@@ -37,6 +37,11 @@ def memory(total: int, used: int) -> str:
     return f"{total} {used}"
 
 
+def processes(sizes: Mapping[int, int]) -> str:
+    """Bytes by process id, for the fields "computing" and "drawing"."""
+    return " ".join(f"{pid} {size}" for pid, size in sizes.items())
+
+
 def gpu(index: int = 0, **changes: object) -> dict[str, object]:
     """A busy A100, whose readings differ a little with `index`."""
     used = (61 - index) * GIB
@@ -53,6 +58,12 @@ def gpu(index: int = 0, **changes: object) -> dict[str, object]:
         "celsius_old": 64 + index,
         "milliwatts": 312_500 - 9_000 * index,
         "limit": 400_000,
+        "mhz": 1395,
+        "memory_mhz": 1593,
+        "max_mhz": 1410,
+        "throttle": 0x4,
+        "throttle_old": 0x4,
+        "computing": "",
         "mig": 0,
     } | changes
 

@@ -41,7 +41,9 @@ def test_gpus_travel_from_the_driver_to_a_file_and_back(driver, tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     (run,) = open_runs(path)
     assert run.machine.cuda == "12.8"
-    assert run.machine.gpus == tuple(Gpu(c["name"], 80 * GIB, c["uuid"], "Ampere", 6912) for c in cards)
+    assert run.machine.gpus == tuple(
+        Gpu(c["name"], 80 * GIB, c["uuid"], "Ampere", 6912, max_mhz=1410) for c in cards
+    )
 
 
 def test_a_file_that_cannot_be_written_gets_one_plain_line(tmp_path):

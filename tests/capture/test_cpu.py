@@ -27,6 +27,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(cpu, "sys", SimpleNamespace(platform="linux"))
     monkeypatch.setattr(cpu, "_PROC", tmp_path)
     monkeypatch.setattr(cpu, "_SYS_CPU", tmp_path)
+    monkeypatch.setattr(cpu, "_SYS_NODE", tmp_path)
     monkeypatch.setattr(cpu, "_SHORTEST_SPAN_S", 0)
     monkeypatch.setattr(psutil, "cpu_percent", cpu_percent)
     monkeypatch.setattr(psutil, "cpu_freq", cpu_freq, raising=False)
@@ -79,6 +80,29 @@ def test_frequency_is_not_trusted_outside_linux(host):
     cpu.sys.platform = "darwin"
     host.policies = [policy(3200)] * 3
     assert cpu.Processors().sample().core_mhz is None
+
+
+def test_later_frequencies_are_read_afresh(host, tmp_path):
+    host.policies = [policy(1000, 400, 3000)] * 3
+    processors = cpu.Processors()
+    processors.sample()
+    (tmp_path / "cpuinfo").write_text("".join(f"processor\t: {n}\ncpu MHz\t\t: 2{n}00.5\n" for n in range(3)))
+    machine = processors.sample()
+    assert (machine.core_mhz, machine.cpu_max_mhz) == ((2000.5, 2100.5, 2200.5), 3000)
+
+
+def test_each_thread_has_its_socket_and_node(host, tmp_path):
+    host.set_online(0, 2, 3, 5)
+    files = {
+        f"cpu{n}/topology/physical_package_id": socket for n, socket in [(0, 0), (2, 0), (3, 1), (5, -1)]
+    }
+    for name, text in (
+        files | {"node0/cpulist": "0,3-4", "node10/cpulist": "1-2", "node2/cpulist": ""}
+    ).items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    machine = cpu.Processors().sample()
+    assert (machine.core_sockets, machine.core_nodes) == ((0, 0, 1, None), (0, 10, 0, None))
 
 
 def test_the_model_name_is_tidied(host, tmp_path):

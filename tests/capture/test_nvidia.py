@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from tests.capture.fake_nvml import GIB, environment, error, gpu, instance, memory, variables
-from viewer.model.machine import Gpu
+from tests.capture.fake_nvml import GIB, environment, error, gpu, instance, memory, processes, variables
+from viewer.model.machine import Gpu, GpuProcess, MigInstance
 
 NOT_SUPPORTED, NO_PERMISSION, TIMEOUT, LOST, UNKNOWN = map(error, (3, 4, 10, 15, 999))
+NO_PID = 2**30
 
 SCENARIO = """
 import ctypes, os, pickle, sys
@@ -61,8 +62,25 @@ HEALTHY = Gpu(
     celsius=64,
     watts=312.5,
     watts_limit=400,
+    mhz=1395,
+    memory_mhz=1593,
+    max_mhz=1410,
+    throttle_mask=0x4,
+    processes=(),
 )
-NO_READINGS = dict.fromkeys(["percent", "memory_used_bytes", "celsius", "watts", "watts_limit"])
+NO_READINGS = dict.fromkeys(
+    [
+        "percent",
+        "memory_used_bytes",
+        "celsius",
+        "watts",
+        "watts_limit",
+        "mhz",
+        "memory_mhz",
+        "throttle_mask",
+        "processes",
+    ]
+)
 
 
 def test_healthy_gpus_are_read_in_our_units_through_the_current_calls(driver):
@@ -140,7 +158,9 @@ def test_another_card_at_the_same_index_inherits_nothing(driver):
 
 def test_an_old_driver_is_read_through_the_older_calls(old_driver):
     seen = observe(environment(old_driver, [gpu()], cuda=10020))
-    assert seen.gpus == (replace(HEALTHY, architecture=None, cores=None, memory_used_bytes=62 * GIB),)
+    assert seen.gpus == (
+        replace(HEALTHY, architecture=None, cores=None, memory_used_bytes=62 * GIB, processes=None),
+    )
     assert seen.machine.cuda == "10.2"
 
 
@@ -167,6 +187,25 @@ def test_odd_answers_cost_only_their_own_field(driver):
     )
 
 
+def test_one_unsupported_clock_leaves_the_other(driver):
+    assert observe(environment(driver, [gpu(mhz=None)]), {}).gpus == (replace(HEALTHY, mhz=None),)
+
+
+def test_processes_are_listed_once_and_largest_first(driver):
+    unknown_size = 2**64 - 1
+    card = gpu(
+        computing=processes({NO_PID: GIB, NO_PID + 1: 5 * GIB}),
+        drawing=processes({NO_PID + 2: unknown_size, NO_PID: GIB}),
+    )
+    listed, unlisted = observe(environment(driver, [card, gpu(computing=None)])).gpus
+    assert [(each.pid - NO_PID, each.memory_bytes) for each in listed.processes] == [
+        (1, 5 * GIB),
+        (0, GIB),
+        (2, None),
+    ]
+    assert unlisted.processes is None
+
+
 def test_unified_memory_is_labelled_and_never_counted(driver):
     answers = [NOT_SUPPORTED, memory(0, 0), memory(120 * GIB, GIB)]
     gpus = [gpu(name="NVIDIA GB10", memory=answer, memory_v1=answer) for answer in answers]
@@ -174,6 +213,7 @@ def test_unified_memory_is_labelled_and_never_counted(driver):
     seen = observe(environment(driver, gpus))
     assert {(card.memory_bytes, card.memory_used_bytes) for card in seen.gpus} == {(None, None)}
     assert [card.note for card in seen.gpus] == ["Memory is shared with system RAM"] * 3 + [None] * 2
+    assert [card.unified_memory for card in seen.gpus] == [True] * 3 + [False] * 2
 
 
 def test_mig_instances_are_listed_under_their_parent(driver):
@@ -181,7 +221,9 @@ def test_mig_instances_are_listed_under_their_parent(driver):
     env = environment(driver, [parent])
     for slot, profile, size in [(0, "3g.40gb", 40), (2, "1g.10gb", 10)]:
         answers = {"handle": 0, "name": f"NVIDIA A100 MIG {profile}", "memory": memory(size * GIB, 2 * GIB)}
-        env |= variables(instance(0, slot), answers)
+        env |= variables(
+            instance(0, slot), answers | {"uuid": f"MIG-{slot}", "computing": processes({NO_PID: slot})}
+        )
     remove_one = variables(instance(0, 0), {"handle": error(6)})
     split, fewer, whole = observe(env, remove_one, variables(0, gpu())).samples
 
@@ -189,4 +231,7 @@ def test_mig_instances_are_listed_under_their_parent(driver):
     assert card.note == "2 MIG instances: 3g.40gb (2 of 40 GiB), 1g.10gb (2 of 10 GiB)"
     assert (card.percent, card.memory_bytes, card.celsius) == (None, None, 64)
     assert fewer.gpus[0].note == "1 MIG instance: 1g.10gb (2 of 10 GiB)"
+    assert fewer.gpus[0].instances == (
+        MigInstance(2, "1g.10gb", "MIG-2", 10 * GIB, 2 * GIB, (GpuProcess(NO_PID, None, 2),)),
+    )
     assert whole.gpus == (HEALTHY,)

@@ -45,11 +45,13 @@ def test_a_fresh_snapshot_reads_back_whole_but_for_the_readings(machine, tmp_pat
     path = tmp_path / "wandb-metadata.json"
     path.write_bytes(snapshot_json(machine))
     (run,) = open_runs(path)
-    readings = dict.fromkeys(["percent", "memory_used_bytes", "celsius", "watts", "watts_limit", "note"])
+    readings = dict.fromkeys(["percent", "memory_used_bytes", "celsius", "watts", "watts_limit"])
+    readings |= dict.fromkeys(["mhz", "memory_mhz", "throttle_mask", "processes", "note"])
     assert run.machine.started_at is not None
     assert run.machine == replace(
         machine,
         started_at=run.machine.started_at,
         gpus=tuple(replace(gpu, **readings) for gpu in machine.gpus),
         **dict.fromkeys(["core_percent", "core_ids", "memory_used_bytes", "gpu_note"]),
+        **dict.fromkeys(["cpu_percent", "container_cpus_used", "container_memory_used_bytes"]),
     )

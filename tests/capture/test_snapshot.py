@@ -5,7 +5,7 @@ from pathlib import Path
 
 from viewer import open_runs
 from viewer.capture.snapshot import snapshot_json
-from viewer.model.machine import Disk, Gpu, Machine
+from viewer.model.machine import Disk, Gpu, Machine, MigInstance
 
 # Users hold files like this one. Never regenerate it: a new version of the format gets a new sample.
 VERSION_1 = Path(__file__).parent / "samples" / "snapshot-v1.json"
@@ -52,6 +52,23 @@ def test_unknowns_are_left_out():
 
 def test_a_lost_gpu_and_a_dead_mount_keep_their_places(tmp_path):
     machine = replace(WORKSTATION, gpus=(Gpu(), *WORKSTATION.gpus), disks=(Disk("/dead"),))
+    assert read_back(machine, tmp_path) == machine
+
+
+def test_topology_limits_and_gpu_kinds_are_kept(tmp_path):
+    machine = replace(
+        WORKSTATION,
+        core_sockets=(0, 0, 1, 1),
+        core_nodes=(0, 1, None, 3),
+        cpu_limit=1.5,
+        cpu_affinity=(0, 2),
+        memory_limit_bytes=2**20,
+        gpus=(
+            Gpu("A100", max_mhz=1410, instances=(MigInstance(0, "1g.10gb", "MIG-0", 2**33), MigInstance(3))),
+            Gpu("A100", instances=()),
+            Gpu("GB10", unified_memory=True, note="Memory shared with the system"),
+        ),
+    )
     assert read_back(machine, tmp_path) == machine
 
 

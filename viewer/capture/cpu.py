@@ -10,10 +10,13 @@ from pathlib import Path
 import psutil
 
 from viewer.capture.disks import Mount
+from viewer.capture.kernel_files import cpus_in, number_in, text_of
+from viewer.capture.ration import Ration
 from viewer.model.machine import Machine
 
 _PROC = Path("/proc")
 _SYS_CPU = Path("/sys/devices/system/cpu")
+_SYS_NODE = Path("/sys/devices/system/node")
 # The kernel counts load in 10 ms ticks, so a shorter span gives only a few coarse levels.
 _SHORTEST_SPAN_S = 0.2
 
@@ -21,26 +24,33 @@ _SHORTEST_SPAN_S = 0.2
 class Processors:
     """Per-thread load and frequency. psutil keeps its baseline per thread, so stay in one."""
 
-    def __init__(self) -> None:
+    def __init__(self, interval: float | None = None, frequencies: Ration | None = None) -> None:
+        """`interval` is the time between samples, for a caller that wants them closer than is usual."""
+        self._span = min(_SHORTEST_SPAN_S, interval / 2) if interval else _SHORTEST_SPAN_S
+        self._frequencies = frequencies or Ration(None)
         self._model = _model_name()
-        self._physical: int | None = None
         self._ids: tuple[int, ...] = ()
         self._last_read: float | None = None
+        # What changes only when a CPU comes or goes.
+        self._layout: Machine | None = None
 
     def sample(self) -> Machine:
         percent = self._load()
         # psutil's own count can disagree with its list, and the list is what gets drawn.
         count = len(percent)
         ids = self._ids if len(self._ids) == count else tuple(range(count))
-        machine = Machine(
+        if self._layout is None or ids != self._layout.core_ids:
+            self._layout = _layout(ids)
+            mhz = self._layout.core_mhz
+        else:
+            mhz = self._layout.core_mhz and self._frequencies.take(lambda: _current_mhz(ids))
+        return replace(
+            self._layout,
             cpu_model=self._model,
-            cpu_physical=self._physical,
-            cpu_logical=count or None,
+            cpu_percent=sum(percent) / count if count else None,
             core_percent=percent or None,
-            core_ids=ids or None,
+            core_mhz=mhz,
         )
-        # Elsewhere psutil gives one nominal figure, and on some Macs a wrong one.
-        return _with_frequencies(machine, ids) if sys.platform == "linux" else machine
 
     def _load(self) -> tuple[float, ...]:
         ids = _online_ids()
@@ -48,10 +58,10 @@ class Processors:
             # psutil pairs rows by position, so its baseline is void once a CPU comes or goes.
             if self._last_read is None or ids != self._ids:
                 self._ids = ids
-                self._physical = psutil.cpu_count(logical=False)
                 psutil.cpu_percent(percpu=True)
                 self._last_read = time.monotonic()
-            time.sleep(max(0.0, self._last_read + _SHORTEST_SPAN_S - time.monotonic()))
+            if (early := self._last_read + self._span - time.monotonic()) > 0:
+                time.sleep(early)
             self._last_read = time.monotonic()
             return tuple(psutil.cpu_percent(percpu=True))
         except OSError:
@@ -79,7 +89,26 @@ def mounts() -> list[Mount]:
 
 def _online_ids() -> tuple[int, ...]:
     """The labels that psutil drops from the rows of /proc/stat. Empty where there is no such file."""
-    return tuple(int(number) for number in re.findall(r"^cpu(\d+) ", _text(_PROC / "stat"), re.MULTILINE))
+    return tuple(int(number) for number in re.findall(r"^cpu(\d+) ", text_of(_PROC / "stat"), re.MULTILINE))
+
+
+def _layout(ids: tuple[int, ...]) -> Machine:
+    machine = Machine(
+        cpu_physical=psutil.cpu_count(logical=False), cpu_logical=len(ids) or None, core_ids=ids or None
+    )
+    if sys.platform != "linux":  # psutil gives one nominal frequency there, and on some Macs a wrong one.
+        return machine
+    sockets = tuple(number_in(_SYS_CPU / f"cpu{cpu}/topology/physical_package_id") for cpu in ids)
+    nodes = {
+        cpu: int(folder.name.removeprefix("node"))
+        for folder in _SYS_NODE.glob("node[0-9]*")
+        for cpu in cpus_in(folder / "cpulist")
+    }
+    return replace(
+        _with_frequencies(machine, ids),
+        core_sockets=sockets if any(socket is not None for socket in sockets) else None,
+        core_nodes=tuple(map(nodes.get, ids)) if nodes else None,
+    )
 
 
 def _with_frequencies(machine: Machine, ids: tuple[int, ...]) -> Machine:
@@ -100,6 +129,13 @@ def _with_frequencies(machine: Machine, ids: tuple[int, ...]) -> Machine:
     )
 
 
+def _current_mhz(ids: tuple[int, ...]) -> tuple[float | None, ...] | None:
+    """psutil would read every CPU's limits again. Some kernels take 10 ms for each CPU's own file."""
+    listed = re.findall(r"\ncpu MHz\s*: (\d+\.?\d*)", text_of(_PROC / "cpuinfo"))
+    current = tuple(map(_mhz, map(float, listed)) if len(listed) == len(ids) else map(_sysfs_mhz, ids))
+    return current if any(current) else None
+
+
 def _mhz(value: float) -> float | None:
     if not value:
         return None
@@ -108,21 +144,13 @@ def _mhz(value: float) -> float | None:
 
 
 def _sysfs_mhz(cpu: int) -> float | None:
-    khz = _text(_SYS_CPU / f"cpu{cpu}/cpufreq/scaling_cur_freq").strip()
-    return _mhz(int(khz) / 1000) if khz.isdigit() else None
+    return _mhz((number_in(f"{_SYS_CPU}/cpu{cpu}/cpufreq/scaling_cur_freq") or 0) / 1000)
 
 
 def _model_name() -> str | None:
     if sys.platform == "linux":
-        found = re.search(r"^model name[ \t]*:(.*)", _text(_PROC / "cpuinfo"), re.MULTILINE)
+        found = re.search(r"^model name[ \t]*:(.*)", text_of(_PROC / "cpuinfo"), re.MULTILINE)
         name = found[1] if found else ""
     else:
         name = platform.processor()
     return " ".join(name.split()) or None
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return ""

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from viewer.model.machine import Gpu, Machine
+from viewer.capture.processes import name_of_host_process
+from viewer.model.machine import Gpu, GpuProcess, Machine, MigInstance
 from viewer.model.units import count_of, format_share
 
 # NVML's status codes. Older bindings lack names for some, and its exceptions cannot be hashed.
@@ -49,16 +50,19 @@ _ARCHITECTURES = {
 # depending on the driver, and none of those answers is proof.
 _UNIFIED_MEMORY = re.compile(r"\b(GB10|Jetson|Tegra|Orin|Thor)\b")
 _CORE_SENSOR = 0
+_SM_CLOCK, _MEMORY_CLOCK = 1, 2
+_PROCESS_LISTS = ("nvmlDeviceGetComputeRunningProcesses", "nvmlDeviceGetGraphicsRunningProcesses")
 
 
 class Nvidia:
     """An NVML session. With no working driver, its samples say why."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_processes: bool = True) -> None:
         # Imported here so that only a live view pays for it.
         import pynvml
 
         self._nvml = pynvml
+        self._with_processes = with_processes
         self._system = _Queries(pynvml)
         self._devices: list[_Device] = []
         self._system.ask("nvmlInit")
@@ -71,7 +75,10 @@ class Nvidia:
         count = self._system.ask("nvmlDeviceGetCount")
         status = self._system.status
         # The list only grows, so a GPU that drops out keeps its row.
-        self._devices += [_Device(self._nvml, index) for index in range(len(self._devices), count or 0)]
+        self._devices += [
+            _Device(self._nvml, index, self._with_processes)
+            for index in range(len(self._devices), count or 0)
+        ]
         version = self._system.ask("nvmlSystemGetCudaDriverVersion")
         return Machine(
             cuda=f"{version // 1000}.{version % 1000 // 10}" if version else None,
@@ -90,12 +97,12 @@ class _Queries:
 
     def __init__(self, nvml: Any) -> None:
         self._nvml = nvml
-        self._refused: dict[tuple[str, ...], int] = {}
+        self._refused: dict[tuple[str | int, ...], int] = {}
         self.status = 0  # Of the latest call.
         self.failures: set[int] = set()
 
     def ask(self, function: str, *args: Any, **options: Any) -> Any:
-        key = (function, *options)
+        key = (function, *options, *(arg for arg in args if isinstance(arg, int)))
         self.status = self._refused.get(key, 0)
         if self.status:
             return None
@@ -123,9 +130,10 @@ class _Queries:
 class _Device:
     """One physical GPU. What it is gets read once, so its row outlives the device."""
 
-    def __init__(self, nvml: Any, index: int) -> None:
+    def __init__(self, nvml: Any, index: int, with_processes: bool) -> None:
         self._nvml = nvml
         self._index = index
+        self._with_processes = with_processes
         self._queries = _Queries(nvml)
         self._known = Gpu()
         self._was_split = False
@@ -148,7 +156,8 @@ class _Device:
                 return replace(gpu, note=_DEVICE_NOTES[status])
         if split:
             # Utilisation is not measured under MIG, and a zero would read as idle.
-            return replace(gpu, percent=None, note=self._describe_instances(handle))
+            instances = self._instances(handle)
+            return replace(gpu, percent=None, instances=instances, note=_describe(instances))
         if gpu.note is None and _NO_PERMISSION in self._queries.failures:
             return replace(gpu, note="Some readings need more privileges")
         return gpu
@@ -164,11 +173,12 @@ class _Device:
             name=known.name or ask("nvmlDeviceGetName", handle) or None,
             architecture=known.architecture or _ARCHITECTURES.get(ask("nvmlDeviceGetArchitecture", handle)),
             cores=known.cores or ask("nvmlDeviceGetNumGpuCores", handle) or None,
+            max_mhz=known.max_mhz or _clock(ask("nvmlDeviceGetMaxClockInfo", handle, _SM_CLOCK)),
         )
 
     def _with_readings(self, handle: Any) -> Gpu:
         ask = self._queries.ask
-        unified = _UNIFIED_MEMORY.search(self._known.name or "")
+        unified = bool(_UNIFIED_MEMORY.search(self._known.name or ""))
         memory = None if unified else self._memory(self._queries, handle)
         if memory is not None:
             self._known = replace(self._known, memory_bytes=memory.total)
@@ -176,8 +186,16 @@ class _Device:
         celsius = ask("nvmlDeviceGetTemperatureV", handle, _CORE_SENSOR)
         if celsius is None:
             celsius = ask("nvmlDeviceGetTemperature", handle, _CORE_SENSOR)
+        mask = ask("nvmlDeviceGetCurrentClocksEventReasons", handle)
+        if mask is None:
+            mask = ask("nvmlDeviceGetCurrentClocksThrottleReasons", handle)
         return replace(
             self._known,
+            unified_memory=unified,
+            mhz=_clock(ask("nvmlDeviceGetClockInfo", handle, _SM_CLOCK)),
+            memory_mhz=_clock(ask("nvmlDeviceGetClockInfo", handle, _MEMORY_CLOCK)),
+            throttle_mask=mask,
+            processes=self._processes(self._queries, handle),
             percent=None if busy is None else float(busy.gpu),
             memory_used_bytes=None if memory is None else memory.used,
             celsius=None if celsius is None else float(celsius),
@@ -194,29 +212,56 @@ class _Device:
             memory = queries.ask("nvmlDeviceGetMemoryInfo", handle)
         return memory if memory is not None and memory.total else None
 
-    def _describe_instances(self, parent: Any) -> str:
+    def _processes(self, queries: _Queries, handle: Any) -> tuple[GpuProcess, ...] | None:
+        """The largest first. A process that both computes and draws is in both lists, with one size."""
+        lists = [queries.ask(function, handle) for function in _PROCESS_LISTS if self._with_processes]
+        if all(found is None for found in lists):
+            return None
+        sizes = {entry.pid: entry.usedGpuMemory for found in lists for entry in found or ()}
+        pids = sorted(sizes, key=lambda pid: (-(sizes[pid] or 0), pid))
+        return tuple(GpuProcess(pid, name_of_host_process(pid), sizes[pid]) for pid in pids)
+
+    def _instances(self, parent: Any) -> tuple[MigInstance, ...]:
         # Instances come and go and their handles are reused, so nothing about them is remembered.
-        parts = []
+        instances = []
         for slot in range(self._queries.ask("nvmlDeviceGetMaxMigDeviceCount", parent) or 0):
             queries = _Queries(self._nvml)
             handle = queries.ask("nvmlDeviceGetMigDeviceHandleByIndex", parent, slot)
             if handle is None:
                 continue
             name = queries.ask("nvmlDeviceGetName", handle) or ""
-            profile = name.partition("MIG ")[2] or f"slot {slot}"
             memory = self._memory(queries, handle)
-            parts.append(
-                profile if memory is None else f"{profile} ({format_share(memory.used, memory.total)})"
+            instance = MigInstance(
+                slot,
+                profile=name.partition("MIG ")[2] or None,
+                uuid=queries.ask("nvmlDeviceGetUUID", handle) or None,
+                memory_bytes=None if memory is None else memory.total,
+                memory_used_bytes=None if memory is None else memory.used,
+                processes=self._processes(queries, handle),
             )
-        if not parts:
-            return "MIG is on, with no instance in sight"
-        return f"{count_of(len(parts), 'MIG instance')}: {', '.join(parts)}"
+            instances.append(instance)
+        return tuple(instances)
+
+
+def _describe(instances: tuple[MigInstance, ...]) -> str:
+    if not instances:
+        return "MIG is on, with no instance in sight"
+    parts = []
+    for each in instances:
+        used, total = each.memory_used_bytes, each.memory_bytes
+        share = f" ({format_share(used, total)})" if used is not None and total else ""
+        parts.append((each.profile or f"slot {each.slot}") + share)
+    return f"{count_of(len(parts), 'MIG instance')}: {', '.join(parts)}"
 
 
 def _machine_note(status: int) -> str:
     if not status:
         return "The NVIDIA driver sees no GPU."
     return _MACHINE_NOTES.get(status, f"The NVIDIA driver did not answer (NVML error {status}).")
+
+
+def _clock(mhz: int | None) -> float | None:
+    return float(mhz) if mhz else None
 
 
 def _watts(milliwatts: int | None) -> float | None:

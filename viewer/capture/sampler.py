@@ -5,34 +5,45 @@ from functools import reduce
 from typing import Self
 
 from viewer.capture import cpu
+from viewer.capture.container import Container
 from viewer.capture.disks import Disks
 from viewer.capture.nvidia import Nvidia
+from viewer.capture.ration import Ration
 from viewer.model.machine import Machine
+
+# Of the time between samples, what each source whose cost grows with the machine may take.
+SOURCE_SHARE = 0.0015
+_DISK_PAUSE_S = 9.5
 
 
 class Sampler:
     """Create, use and close it in one thread, and not the GUI's: a sample can take most of a second."""
 
-    def __init__(self) -> None:
+    def __init__(self, recording_interval: float | None = None) -> None:
+        """A recording must stay cheap: only some of its samples have disks and frequencies, and none has
+        the GPUs' processes."""
         self._identity = Machine(
             host=platform.node() or None,
             os=platform.platform(),
             python=f"{platform.python_implementation()} {platform.python_version()}".removeprefix("CPython "),
         )
-        self._processors = cpu.Processors()
-        self._disks = Disks()
-        self._nvidia = Nvidia()
+        share = recording_interval and SOURCE_SHARE / recording_interval
+        self._processors = cpu.Processors(recording_interval, Ration(share))
+        self._container = Container()
+        self._disks, self._disk_ration = Disks(), Ration(share, _DISK_PAUSE_S)
+        self._nvidia = Nvidia(with_processes=recording_interval is None)
 
     def sample(self) -> Machine:
         """Load covers the time since the previous call; the first call measures for a moment."""
         # Each source fills its own fields of an otherwise empty machine.
+        host = self._processors.sample().completed_by(cpu.memory())
         parts = (
-            self._processors.sample(),
-            cpu.memory(),
-            Machine(disks=self._disks.sample(cpu.mounts())),
+            self._identity,
+            self._container.sample(host),
+            Machine(disks=self._disk_ration.take(lambda: self._disks.sample(cpu.mounts())) or ()),
             self._nvidia.sample(),
         )
-        return reduce(Machine.completed_by, parts, self._identity)
+        return reduce(Machine.completed_by, parts, host)
 
     def close(self) -> None:
         self._nvidia.close()

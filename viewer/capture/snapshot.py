@@ -12,10 +12,21 @@ FORMAT = 1
 
 
 def snapshot_json(machine: Machine) -> bytes:
+    return orjson.dumps(snapshot_of(machine), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def snapshot_of(machine: Machine) -> dict[str, Any]:
     """What the machine is. Load, temperature and power have no place in this format."""
     taken = (machine.started_at or datetime.now(UTC)).astimezone(UTC)
-    document = _known(
-        runview={"format": FORMAT},
+    return _known(
+        runview=_known(
+            format=FORMAT,
+            sockets=_by_cpu(machine, machine.core_sockets),
+            numaNodes=_by_cpu(machine, machine.core_nodes),
+            cpuLimit=machine.cpu_limit,
+            cpuAffinity=machine.cpu_affinity and list(machine.cpu_affinity),
+            memoryLimit=_size(machine.memory_limit_bytes),
+        ),
         os=machine.os,
         python=_python(machine.python),
         startedAt=taken.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
@@ -35,7 +46,14 @@ def snapshot_json(machine: Machine) -> bytes:
         gpu_nvidia=[_gpu(gpu) for gpu in machine.gpus],
         cudaVersion=machine.cuda,
     )
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _by_cpu(machine: Machine, values: tuple[float | None, ...] | None) -> list[float | None]:
+    """An entry's position is its only label, so an offline CPU has to keep its place."""
+    if not values:
+        return []
+    by_id = dict(zip(machine.core_ids or range(len(values)), values, strict=True))
+    return [by_id.get(cpu) for cpu in range(max(by_id) + 1)]
 
 
 def _frequencies(machine: Machine) -> dict[str, Any]:
@@ -44,11 +62,9 @@ def _frequencies(machine: Machine) -> dict[str, Any]:
     if not any(readings):
         return {}
     limits = {"min": machine.cpu_min_mhz or 0.0, "max": machine.cpu_max_mhz or 0.0}
-    # An entry's position is its only label, so an offline CPU has to keep its place.
-    by_id = dict(zip(machine.core_ids or range(len(readings)), readings, strict=True))
     return {
         "cpu_freq": {"current": round(fmean(mhz for mhz in readings if mhz), 3), **limits},
-        "cpu_freq_per_core": [{"current": by_id.get(cpu) or 0.0, **limits} for cpu in range(max(by_id) + 1)],
+        "cpu_freq_per_core": [{"current": mhz or 0.0, **limits} for mhz in _by_cpu(machine, readings)],
     }
 
 
@@ -59,6 +75,13 @@ def _gpu(gpu: Gpu) -> dict[str, Any]:
         cudaCores=gpu.cores,
         architecture=gpu.architecture,
         uuid=gpu.uuid,
+        maxClockMhz=gpu.max_mhz,
+        unifiedMemory=gpu.unified_memory or None,
+        migEnabled=gpu.instances is not None or None,
+        migInstances=[
+            _known(slot=each.slot, profile=each.profile, uuid=each.uuid, memoryTotal=_size(each.memory_bytes))
+            for each in gpu.instances or ()
+        ],
     )
 
 

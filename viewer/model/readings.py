@@ -9,7 +9,8 @@ A name is a device, its number or mount where there can be several, and a quanti
     gpu.N.mig.SLOT.memory_bytes
     disk.MOUNT.used_bytes  disk.read_bytes_per_second  disk.written_bytes_per_second
     network.sent_bytes_per_second  network.received_bytes_per_second
-    process.cpu_percent  process.memory_bytes  process.threads  process.count
+    process.cpu_percent (of the whole machine)  process.cpus_used  process.memory_bytes
+    process.threads  process.count
 
 A run on several nodes puts `NODE/` before the names of all but its first.
 """
@@ -83,13 +84,16 @@ def readings_of(machine: Machine) -> dict[str, float]:
 
 def readings_at(system: Mapping[str, Series], time: float) -> dict[str, float]:
     """Each reading's nearest sample. One with no sample near `time` is left out."""
-    # Readings that were sampled together share one array of times.
-    places: dict[int, int | None] = {}
+    # Readings that were sampled together are views of one array of times.
+    places: dict[tuple[int, int, float], int | None] = {}
     found = {}
     for name, series in system.items():
-        key = id(series.steps)
+        times = series.steps
+        if not len(times):
+            continue
+        key = id(times if times.base is None else times.base), len(times), times.item(0)
         if key not in places:
-            places[key] = sample_near(series.steps, time)
+            places[key] = sample_near(times, time)
         if (place := places[key]) is not None and math.isfinite(value := series.values.item(place)):
             found[name] = value
     return found

@@ -4,7 +4,7 @@ import shlex
 from datetime import UTC, datetime
 from typing import Any
 
-from viewer.model.machine import Disk, Gpu, Machine
+from viewer.model.machine import Disk, Gpu, Machine, MigInstance
 from viewer.readers.fields import as_count, as_list, as_mapping, as_number, as_positive, as_text
 
 _GIB = 2**30
@@ -12,10 +12,12 @@ _GIB = 2**30
 _LARGEST_GIB = 2**26
 # A limit on what a bare count in a file can make us build.
 _MAX_DEVICES = 4096
+_SHARED = "Memory shared with the system"
 
 
 def machine_from_metadata(metadata: dict[str, Any]) -> Machine:
     cpu, apple, git = (as_mapping(metadata.get(key)) for key in ("cpu", "apple", "git"))
+    ours = as_mapping(metadata.get("runview"))
     physical = as_count(metadata.get("cpu_count")) or as_count(cpu.get("count"))
     logical = as_count(metadata.get("cpu_count_logical")) or as_count(cpu.get("countLogical"))
     if logical is None:  # The oldest clients give one count, which is the logical one.
@@ -33,6 +35,11 @@ def machine_from_metadata(metadata: dict[str, Any]) -> Machine:
         core_mhz=core_mhz,
         cpu_min_mhz=min_mhz,
         cpu_max_mhz=max_mhz,
+        core_sockets=_indices(ours.get("sockets")) or None,
+        core_nodes=_indices(ours.get("numaNodes")) or None,
+        cpu_limit=as_positive(ours.get("cpuLimit")),
+        cpu_affinity=tuple(cpu for cpu in _indices(ours.get("cpuAffinity")) if cpu is not None) or None,
+        memory_limit_bytes=as_count(ours.get("memoryLimit")),
         memory_bytes=_size(as_mapping(metadata.get("memory")).get("total"))
         or as_count(apple.get("ramTotalBytes"))
         or _size(as_positive(apple.get("memoryGb"))),
@@ -55,6 +62,10 @@ def _size(value: Any) -> int | None:
     if number is None or not 0 <= number < 2**63:
         return None
     return round(number if isinstance(value, str) or number > _LARGEST_GIB else number * _GIB)
+
+
+def _indices(value: Any) -> tuple[int | None, ...]:
+    return tuple(each if type(each) is int and each >= 0 else None for each in as_list(value))
 
 
 def _frequencies(
@@ -91,7 +102,7 @@ def _gpus(metadata: dict[str, Any]) -> tuple[Gpu, ...]:
         return tuple(_gpu(as_mapping(entry)) for entry in listed)
     apple = as_mapping(metadata.get("apple"))
     if chip := as_text(apple.get("name")) or as_text(as_mapping(metadata.get("gpuapple")).get("type")):
-        return (Gpu(chip, cores=as_count(apple.get("gpuCores")), note="Memory shared with the system"),)
+        return (Gpu(chip, cores=as_count(apple.get("gpuCores")), note=_SHARED, unified_memory=True),)
     name = as_text(metadata.get("gpu"))
     if name and name.startswith("[") and name.endswith("]"):
         return tuple(Gpu(each.strip(" '\"")) for each in name[1:-1].split(",") if each.strip())
@@ -102,6 +113,7 @@ def _gpu(entry: dict[str, Any]) -> Gpu:
     def first(*keys: str) -> Any:
         return next((entry[key] for key in keys if entry.get(key)), None)
 
+    unified = entry.get("unifiedMemory") is True
     return Gpu(
         name=as_text(first("name", "series", "model")),
         memory_bytes=as_count(first("memoryTotal", "memory_total")),
@@ -109,6 +121,22 @@ def _gpu(entry: dict[str, Any]) -> Gpu:
         architecture=as_text(entry.get("architecture")),
         cores=as_count(entry.get("cudaCores")),
         watts_limit=as_positive(first("maxPower", "max_power")),
+        max_mhz=as_positive(entry.get("maxClockMhz")),
+        unified_memory=unified,
+        note=_SHARED if unified else None,
+        instances=_instances(entry.get("migInstances")) if entry.get("migEnabled") is True else None,
+    )
+
+
+def _instances(listed: Any) -> tuple[MigInstance, ...]:
+    return tuple(
+        MigInstance(
+            as_count(entry.get("slot")) or 0,
+            as_text(entry.get("profile")),
+            as_text(entry.get("uuid")),
+            as_count(entry.get("memoryTotal")),
+        )
+        for entry in map(as_mapping, as_list(listed))
     )
 
 

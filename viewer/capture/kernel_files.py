@@ -1,0 +1,37 @@
+"""The small text files of /proc and /sys. One that is missing or forbidden reads as empty."""
+
+import os
+import re
+from pathlib import Path
+
+
+def text_of(path: Path | str) -> str:
+    # A sample can read hundreds of these, and a Python file object costs more than the reading.
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError:
+        return ""
+    try:
+        return b"".join(iter(lambda: os.read(descriptor, 65536), b"")).decode(errors="replace")
+    except OSError:
+        return ""
+    finally:
+        os.close(descriptor)
+
+
+def number_in(path: Path | str) -> int | None:
+    """None for "max" and -1 too, which stand for no limit or no answer."""
+    text = text_of(path).strip()
+    return int(text) if text.isdecimal() else None
+
+
+def field_in(path: Path, name: str) -> int | None:
+    """From a file of `name value` lines."""
+    found = re.search(rf"^{name} (\d+)$", text_of(path), re.MULTILINE)
+    return int(found[1]) if found else None
+
+
+def cpus_in(path: Path) -> list[int]:
+    """From a list such as `0-3,8`."""
+    spans = re.findall(r"(\d+)(?:-(\d+))?", text_of(path))
+    return [cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1)]
