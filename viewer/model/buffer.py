@@ -33,7 +33,11 @@ class Buffer:
         self.size = end
 
     def view(self) -> Floats:
-        return self._store if self.size == len(self._store) else self._store[: self.size]
+        return self.head(self.size)
+
+    def head(self, count: int) -> Floats:
+        """The first `count` values, of at most `size`."""
+        return self._store if count == len(self._store) else self._store[:count]
 
 
 def starts_with(whole: Floats, head: Floats) -> bool:

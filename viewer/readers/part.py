@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from viewer.model.buffer import Buffer, Floats
+from viewer.model.buffer import Buffer, Floats, starts_with
 from viewer.model.evidence import LastError
 from viewer.model.machine import Machine
 from viewer.model.roles import Role
@@ -25,12 +26,45 @@ class Rank(IntEnum):
     SIDE_FILE = 4
 
 
+class _Positions:
+    """The steps and times of columns. Those that are logged together hold one buffer between them."""
+
+    _REMEMBERED = 64
+
+    def __init__(self) -> None:
+        # The buffers that were last begun, by their length and last value then.
+        self._begun: dict[tuple[int, bytes], Buffer] = {}
+
+    def extended(self, buffer: Buffer, held: int, more: Floats) -> Buffer:
+        """A buffer that starts with the first `held` values of `buffer`, and goes on with `more`."""
+        if held and _follow(buffer, held, more):
+            return buffer
+        whole = np.concatenate([buffer.head(held), more]) if held else more
+        key = len(whole), whole[-1:].tobytes()
+        if key not in self._begun or not starts_with(self._begun[key].view(), whole):
+            if len(self._begun) == self._REMEMBERED:
+                del self._begun[next(iter(self._begun))]
+            self._begun[key] = Buffer(whole)
+        return self._begun[key]
+
+
+def _follow(buffer: Buffer, held: int, more: Floats) -> bool:
+    """Add what other columns have not yet added of `more`. False if they added something else."""
+    ahead = min(buffer.size - held, len(more))
+    if ahead and buffer.view()[held : held + ahead].tobytes() != more[:ahead].tobytes():
+        return False
+    buffer.extend(more[ahead:])
+    return True
+
+
 class Column:
     """The points of one name in file order, before any restart is resolved."""
 
-    __slots__ = ("_steps", "_times", "_values", "purges", "rewinds", "splice")
+    __slots__ = ("_positions", "_steps", "_times", "_values", "purges", "rewinds", "splice")
 
-    def __init__(self) -> None:
+    def __init__(self, positions: _Positions | None = None) -> None:
+        self._positions = positions or _Positions()
+        # Steps and times may be shared, and so be longer than the values.
         self._steps, self._values = Buffer(), Buffer()
         self._times: Buffer | None = None
         # Indices of the points whose step is lower than the one before.
@@ -48,25 +82,32 @@ class Column:
         if not len(steps):
             return
         held = len(self)
-        if held and steps[0] < self._steps.view()[-1]:
+        if held and steps[0] < self._steps.view()[held - 1]:
             self.rewinds.append(held)
-        self.rewinds += (np.flatnonzero(steps[1:] < steps[:-1]) + held + 1).tolist()
+        if len(rewinds := (steps[1:] < steps[:-1]).nonzero()[0]):
+            self.rewinds += (rewinds + held + 1).tolist()
         if times is not None and self._times is None:
             self._times = Buffer(np.full(held, np.nan))
         if self._times is not None:
-            self._times.extend(np.full(len(steps), np.nan) if times is None else times)
-        self._steps.extend(steps)
+            times = np.full(len(steps), np.nan) if times is None else times
+            self._times = self._positions.extended(self._times, held, times)
+        self._steps = self._positions.extended(self._steps, held, steps)
         self._values.extend(values)
 
     def points(self) -> Points:
-        return Points(self._steps.view(), self._values.view(), self._times.view() if self._times else None)
+        times = self._times.head(len(self)) if self._times else None
+        return Points(self._steps.head(len(self)), self._values.view(), times)
 
 
 class Columns(dict[str, Column]):
     """Columns by name, made on first use."""
 
+    @cached_property
+    def _positions(self) -> _Positions:
+        return _Positions()
+
     def __missing__(self, name: str) -> Column:
-        column = self[name] = Column()
+        column = self[name] = Column(self._positions)
         return column
 
 
