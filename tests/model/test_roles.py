@@ -20,13 +20,14 @@ SPELLINGS = {
 }
 ROLES = {
     "loss": "loss|train/box_loss|loss_kpt|losses/value_loss|Loss_D|nll_loss|train_loss_epoch|cost|mlogloss"
-    "|cross_entropy|Average loss",
-    "learning_rate": "lr|lr/pg0|x/lr1|base_lr|lr-SGD/pg2|Loss/learning_rate",
+    "|cross_entropy|Average loss|LossPi|训练损失",
+    "learning_rate": "lr|lr/pg0|x/lr1|base_lr|lr-SGD/pg2|Loss/learning_rate|学习率",
     "eval": "eval_loss|val/box_loss|test_acc1|valid_ppl|eval/mean_reward|metrics/mAP50(B)|metrics/recall(B)"
-    "|coco/AP|paloma|val_f1_epoch|val_psnr_epoch|eval_mean_token_accuracy|mIoU",
+    "|coco/AP|paloma|val_f1_epoch|val_psnr_epoch|eval_mean_token_accuracy|mIoU|Vali Loss|Val|验证损失",
     "other": "eval_runtime|eval/samples_per_second|eval_steps_per_second|valid_wps|valid_bsz|eval_num_tokens"
     "|eval_model_preparation_time|val_step|eval/global_step|loss_scale|loss_weight|grad_norm|accuracy|epoch"
-    "|reward_std_dev|max_val|num_valid|lr_decay|train_mIoU|lm loss vs samples|loss_time|p(<eos>)",
+    "|reward_std_dev|max_val|num_valid|lr_decay|train_mIoU|lm loss vs samples|loss_time|p(<eos>)"
+    "|avg_reader_cost",
 }
 DISTINCT = (
     "loss|val_loss|test_loss|train_loss_epoch|val_loss_step|eval_train_loss|box_loss|batch_loss|lr|lr/pg0"

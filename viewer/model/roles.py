@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _TRAIN_WORDS = _words("train training trainer trn tr")
-_EVAL_WORDS = _words("eval evaluation val valid validation dev va")
+_EVAL_WORDS = _words("eval evaluation val vali valid validation dev va")
 _TEST_WORDS = _words("test testing")
 # Also short for a value, a deviation or a mask, as in `max_val`, `std_dev` and `num_valid`.
 _AMBIGUOUS_SPLITS = _words("val valid dev tr va")
@@ -63,6 +63,16 @@ _WORD_SYNONYMS = {
     "acc": "accuracy",
     "ppl": "perplexity",
 }
+# Written without spaces, so they are looked for anywhere in a name.
+_CHINESE = {
+    "训练": "train",
+    "验证": "val",
+    "测试": "test",
+    "损失": "loss",
+    "学习率": "lr",
+    "准确率": "accuracy",
+    "正确率": "accuracy",
+}
 
 
 @lru_cache(maxsize=65536)
@@ -82,6 +92,9 @@ def metric_key(name: str) -> str:
 
 def _without_split(name: str) -> tuple[str, list[str]]:
     """The split, which is empty for training, and the other words."""
+    name = re.sub(r"(?<=Loss)(?=[A-Z])", " ", name)
+    if not name.isascii():
+        name = re.sub("|".join(_CHINESE), lambda word: f" {_CHINESE[word[0]]} ", name)
     spaced = _GLUED_SPLIT.sub(r"\1 ", re.sub(r"[\s_.:\-]+", " ", name.lower()).strip())
     spaced = _TOP_K.sub(lambda top: f"accuracy top{top[1] or top[2]}", spaced).replace("learning rate", "lr")
     groups = [[_WORD_SYNONYMS.get(word, word) for word in group.split()] for group in spaced.split("/")]
@@ -107,6 +120,10 @@ def role_of(name: str) -> Role:
     is_loss = (
         any(re.search("loss[dg]?$", word) for word in words) or words & _LOSS_WORDS or "cross_entropy" in key
     )
+    if key in _EVAL_WORDS | _TEST_WORDS:  # As in "Train: 0.91, Val: 0.85".
+        return "eval"
+    if "cost" in words and not words.isdisjoint(("reader", "batch", "data")):  # PaddlePaddle's word for time.
+        return "other"
     if key.startswith(("eval_", "test_")):
         is_score = (is_loss or words & _SCORE_WORDS) and not words & _TIME_WORDS
         # Lightning ends a name with how often it is logged.

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from viewer.model.problem import Problem, Severity
 from viewer.readers.decode import ContentError, parse_json
+from viewer.readers.producers.wandb_layout import locate_run
 from viewer.readers.sample import Sample
 
 _LOG_LIKE_NAME = re.compile(r"\.(jsonl?|csv|tsv|log|txt|out|wandb|db)$|tfevents", re.IGNORECASE)
@@ -35,6 +36,8 @@ def unrecognised(sample: Sample, cause: str | None = None) -> Problem | None:
     name = sample.path.name
     if not sample.chosen and (not _LOG_LIKE_NAME.search(name) or _COMPANION_NAME.fullmatch(name)):
         return None
+    if not sample.chosen and name == "output.log" and locate_run(sample.path):
+        return None  # W&B keeps whatever was printed, metrics or not.
     damage = None if cause else _damage(sample)
     # Jobs that printed nothing leave empty text files all the time.
     is_ordinary = not damage or (not sample.head and name.lower().endswith((".log", ".txt", ".out")))

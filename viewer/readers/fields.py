@@ -44,7 +44,8 @@ def as_count(value: Any) -> int | None:
 
 
 def as_text(value: Any) -> str | None:
-    return str(value) if isinstance(value, str | int | float) and value != "" else None
+    """With plain spaces, since text that was pasted from a web page has no-break ones."""
+    return (str(value).replace("\xa0", " ").strip() or None) if isinstance(value, str | int | float) else None
 
 
 def as_mapping(value: Any) -> dict[str, Any]:

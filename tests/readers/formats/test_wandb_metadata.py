@@ -55,6 +55,11 @@ def test_pasted_from_a_web_page_gives_the_same(tmp_path, document):
     assert run.machine == machine_of(tmp_path, document)
 
 
+def test_a_gpus_name_has_plain_spaces(tmp_path):
+    machine = machine_of(tmp_path, {"os": "Linux", "cpu_count": 8, "gpu": " Model\xa0A "})
+    assert [gpu.name for gpu in machine.gpus] == ["Model A"]
+
+
 def test_the_oldest_clients_give_one_count_and_a_printed_list(tmp_path):
     machine = machine_of(tmp_path, {"os": "Linux", "cpu_count": 8, "gpu": "[Model A, Model B]"})
     assert (machine.cpu_physical, machine.cpu_logical) == (None, 8)

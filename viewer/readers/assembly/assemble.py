@@ -1,6 +1,7 @@
 """The parts of one run to a Run."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from viewer.model.run import Run
 from viewer.readers.assembly.ending import last_error_of
 from viewer.readers.assembly.launches import Source
 from viewer.readers.assembly.merge import merge
-from viewer.readers.assembly.naming import name_of
+from viewer.readers.assembly.naming import leading, name_of
+from viewer.readers.assembly.plan import planned_steps, state_of
 from viewer.readers.part import Part
 
 
@@ -18,7 +20,7 @@ def assemble(run_id: str, parts: Sequence[Part], attached: Set[Path]) -> Run:
     """`attached` files were dropped on the run by the user, so their hardware wins."""
     sources = _sources(parts)
     best_first = [part for source in sources for part in reversed(source.parts)]
-    best = best_first[0]
+    best = leading(best_first)
     by_choice = sorted(best_first, key=lambda part: part.path not in attached)
     machines = [part.machine for part in by_choice if part.machine]
     if by_choice[0].path in attached:
@@ -34,7 +36,7 @@ def assemble(run_id: str, parts: Sequence[Part], attached: Set[Path]) -> Run:
     if left_out:
         notes.append(f"printed values, since the run has a better record: {', '.join(left_out[:12])}")
     step_unit = next((part.step_unit for part in best_first if part.series), best.step_unit)
-    return Run(
+    run = Run(
         id=run_id,
         name=name_of(best_first),
         path=str(best.home or best.path),
@@ -45,15 +47,14 @@ def assemble(run_id: str, parts: Sequence[Part], attached: Set[Path]) -> Run:
         summary=_overlaid([*(part.summary for part in current), scores]),
         packages=_overlaid([part.packages for part in current]),
         machine=reduce(Machine.completed_by, machines) if machines else None,
-        state=next((part.state for part in latest if part.state), None),
         exit_code=next((part.exit_code for part in latest if part.exit_code is not None), None),
-        planned_steps=next((part.planned_steps for part in current if part.planned_steps), None),
         step_unit=step_unit,
         last_error=last_error_of(latest, series, step_unit),
         series=series,
         axes=axes,
         system=_overlaid([source.curves("system") for source in sources]),
     )
+    return replace(run, state=state_of(run, latest), planned_steps=planned_steps(run, current))
 
 
 def _sources(parts: Sequence[Part]) -> list[Source]:

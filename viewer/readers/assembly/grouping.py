@@ -6,6 +6,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary, ref
 
 from viewer.readers.assembly.launches import start_time
+from viewer.readers.assembly.naming import is_telling
 from viewer.readers.assembly.neighbours import join_neighbours
 from viewer.readers.assembly.trainings import is_identified, trainings_in
 from viewer.readers.assembly.twins import same_training
@@ -13,6 +14,8 @@ from viewer.readers.part import Part, Rank
 
 Groups = dict[str, list[Part]]
 _SECONDS_BETWEEN_WRITERS = 1.0
+# As in `tensorboard/default/version_0/`.
+_LEVELS_BELOW_CONFIG = 3
 # Weak throughout, so that closing a run frees it.
 _decided: WeakKeyDictionary[Part, tuple[object, list[list[ref[Part]]]]] = WeakKeyDictionary()
 
@@ -38,6 +41,7 @@ def group_parts(
             groups[f"{key}#{number}" if number else key] = lineage
     join_neighbours(groups)
     _join_only_candidates(groups, searched, unsettled)
+    _join_configs_above(groups, searched)
     for run_id, members in attachments.items():
         groups.setdefault(run_id, []).extend(members)
     return groups
@@ -122,3 +126,21 @@ def _join_only_candidates(groups: Groups, searched: Set[Path], unsettled: Set[Pa
             for run_id, kind in zip(sides, formats, strict=True):
                 if formats.count(kind) == 1:
                     groups[hosts[0]] += groups.pop(run_id)
+
+
+def _join_configs_above(groups: Groups, searched: Set[Path]) -> None:
+    """A folder's config is that of its only run, where the logs are in a subfolder such as `logs/`."""
+    configs = {
+        members[0].folder: run_id
+        for run_id, members in groups.items()
+        if members[0].home in searched and all(part.format == "config" for part in members)
+    }
+    below: dict[Path, list[str]] = {}
+    for run_id, members in groups.items() if configs else ():
+        if not members[0].is_side_file:
+            for folder in configs.keys() & {members[0].folder, *members[0].folder.parents}:
+                below.setdefault(folder, []).append(run_id)
+    for folder, (run_id, *rivals) in below.items():
+        between = groups[run_id][0].folder.relative_to(folder).parts
+        if not rivals and 0 < len(between) <= _LEVELS_BELOW_CONFIG and not any(map(is_telling, between)):
+            groups[run_id] += groups.pop(configs[folder])

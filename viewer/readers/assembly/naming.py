@@ -18,16 +18,19 @@ _GENERIC = re.compile(
     r"(out|outputs?|results?|logs?|runs?|files|train(ing)?|data|metrics|history|wandb|latest-run(\.\d+)?"
     r"|trainer_state|wandb-metadata|(lightning|tb|tensorboard|csv|train(ing)?)_logs?|tensorboard|tb|fit"
     r"|vis_data|scalars|work_dirs?|ray_results|summary|progress|main|nohup|stdout|stderr|console"
+    r"|csv|log_?dir|logging|stats|dvclive|(train(ing)?|log|loss)_(history|metrics|stats)"
     r"|multirun|checkpoints?|experiments?|events\.out\.tfevents.*)",
     re.IGNORECASE,
 )
 # Time stamps, counters and ids: different for each run, but nothing that a person remembers it by.
 _SERIAL = re.compile(
-    r"version_\d+|\d{4}-?\d\d-?\d\d([-_T ]?\d\d[-_:.]?\d\d([-_:.]?\d\d)?([._]\d+)?)?|\d\d-\d\d-\d\d"
+    r"version_\d+|(v\d+-)?\d{4}-?\d\d-?\d\d([-_T ]?\d\d[-_:.]?\d\d([-_:.]?\d\d)?([._]\d+)?)?|\d\d-\d\d-\d\d"
     r"|[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d.*|\d{10}(\.\d+)?|\d{1,3}|(offline-run|dryrun|run)-\d{8}_\d{6}-.+"
     r"|[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
 _RAY_TRIAL = re.compile(r"(?P<trainable>.+?)_(?P<id>[0-9a-f]{5}_\d{5}|[0-9a-f]{8})_\d+_.*\d\d-\d\d-\d\d\w*")
+# The last digits of `lr0.001` are no ending, but those of a rotated `train.log.1` are.
+_ENDING = re.compile(r"(?<=[^.])(\.log\.\d+|\.[a-z]\w{0,11})?(\.gz)?$", re.IGNORECASE)
 _ULTRALYTICS_TASKS = ("detect", "segment", "classify", "pose", "obb")
 _INCIDENTAL_SETTING = re.compile(r"(^|[._])(dir|path|file|id|name|time|date|port|rank|host|pid|args)($|[._])")
 _TELLING_SETTING = re.compile(r"(^|[._])(lr|learning_rate|model|batch_size|optim(izer)?|arch)$")
@@ -39,29 +42,35 @@ _renamed: WeakKeyDictionary[Run, Run] = WeakKeyDictionary()
 _labels: dict[str, tuple[object, list[str]]] = {}
 
 
+def leading(best_first: Sequence[Part]) -> Part:
+    """The best part, or the file that it joined, as `val.csv` does `train.csv`."""
+    best = best_first[0]
+    return next((part for part in best_first if str(part.path) == best.key), best)
+
+
 def name_of(best_first: Sequence[Part]) -> str:
     given = next((part.name for part in best_first if part.name), None)
     if given:
         return given
-    best = best_first[0]
-    place = best.home or best.path.with_suffix("")
+    best = leading(best_first)
+    place = best.home or best.path.with_name(_ENDING.sub("", best.path.name))
     if trial := _RAY_TRIAL.fullmatch(place.name):
         return trial["trainable"]
     if place.parent.name in _ULTRALYTICS_TASKS:  # There `train` is the first of `train2`, `train3`, …
         return place.name
-    if best.key.startswith("wandb:") and not _is_telling(place.name) and (program := _program(best_first)):
+    if best.key.startswith("wandb:") and not is_telling(place.name) and (program := _program(best_first)):
         return program
     # Time stamps do not count against the few levels within which a folder is likely to name the run.
     above = takewhile(lambda folder: not _holds_anything(folder), place.parents[:5])
     steps = [step.name for step in (place, *above) if not _SERIAL.fullmatch(step.name)]
-    return next(filter(_is_telling, steps[:4]), place.name or str(place))
+    return next(filter(is_telling, steps[:4]), place.name or str(place))
 
 
 def _holds_anything(folder: Path) -> bool:
     return folder.name in ("tmp", "Desktop", "Downloads") or folder.parent.name in ("home", "Users")
 
 
-def _is_telling(name: str) -> bool:
+def is_telling(name: str) -> bool:
     return bool(name) and not any(pattern.fullmatch(name) for pattern in (_GENERIC, _SERIAL, _RAY_TRIAL))
 
 
@@ -69,7 +78,7 @@ def _program(parts: Sequence[Part]) -> str | None:
     command = next((part.machine.command for part in parts if part.machine and part.machine.command), "")
     found = re.search(r"-m ([\w.]+)|([^/\\'\s]+)\.(?:py|ipynb)\b", command)
     program = found and (found[1] or found[2])
-    return program if program and _is_telling(program) else None
+    return program if program and is_telling(program) else None
 
 
 def with_distinct_names(runs: Sequence[Run]) -> list[Run]:
@@ -98,7 +107,7 @@ def _named(run: Run, name: str) -> Run:
 
 def _distinguished(same: list[Run]) -> list[str]:
     places = _differing([Path(run.path).parts for run in same])
-    telling = ["/".join(filter(_is_telling, place)) for place in places]
+    telling = ["/".join(filter(is_telling, place)) for place in places]
     files = _differing([Path(run.files[0]).parts for run in same])
     choices = (
         telling,

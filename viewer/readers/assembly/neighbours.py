@@ -105,7 +105,7 @@ class _Nearby:
             hosts = [
                 host
                 for host, leader in near.items()
-                if _standing(leader) < _standing(guest) and (leader.home or guest.rank == Rank.CONSOLE)
+                if _standing(leader) < _standing(guest) and (leader.home or guest.rank >= Rank.EVENTS)
             ]
             self._candidates[kind] = hosts, np.array([_opening(near[host]) for host in hosts]).T.copy()
         hosts, openings = self._candidates[kind]

@@ -24,6 +24,11 @@ def trainings_in(parts: Sequence[Part]) -> list[list[Part]]:
     trainings: list[list[Part]] = []
     for part in oldest_first(parts):
         first, *others = _split(part)
+        if others and len(others) + 1 == len(trainings) and not main_curve(part, shared_with=trainings[-1]):
+            # Other curves of the same trainings, as in a table for each split.
+            for training, piece in zip(trainings, (first, *others), strict=True):
+                training.append(piece)
+            continue
         original = next(
             (t for t in trainings if any(is_copy(first, p) or is_copy(p, first) for p in t)), None
         )
@@ -41,7 +46,7 @@ def trainings_in(parts: Sequence[Part]) -> list[list[Part]]:
 
 def is_identified(part: Part) -> bool:
     """Its producer gave the run an id or a name, which outweighs any guess from the steps."""
-    return part.key.startswith("wandb:") or part.name is not None
+    return part.key.startswith(("wandb:", "mlflow:")) or part.name is not None
 
 
 def _starts_anew(part: Part, training: list[Part]) -> bool:

@@ -16,7 +16,7 @@ from viewer.readers.part import Column, Part
 _SAMPLE = 48
 # Consoles print four significant digits.
 _RELATIVE_TOLERANCE = 6e-4
-_WRAPPERS = ("ray_tune_", "scalars_")
+_WRAPPERS = ("ray_tune_", "scalars_", "_values")
 
 
 @lru_cache(maxsize=65536)

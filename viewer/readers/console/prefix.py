@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from viewer.readers.console.idioms import in_plain_words
 from viewer.readers.console.layout import Clock, Value
 from viewer.readers.console.shape import Shape, pattern
 
@@ -39,7 +40,7 @@ class Prefix(NamedTuple):
 
 
 def read_prefix(shape: Shape) -> Prefix:
-    text, rank, clock = shape.text, None, None
+    text, rank, clock = in_plain_words(shape.text), None, None
     if elapsed := _ELAPSED.match(text):
         text, clock = text[elapsed.end() :], Clock((shape[elapsed[1]],))
     if labelled := _RANK.match(text):

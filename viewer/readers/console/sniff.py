@@ -26,7 +26,7 @@ _NEVER_A_LOG = re.compile(
 # What a long preamble has in it: the script, its settings or the hardware.
 _PREAMBLE = re.compile(r"import torch|NVIDIA-SMI|\bcuda\b|learning_rate|batch_size|Namespace\(")
 _MEASURE_LIKE = re.compile(
-    r"loss|acc|rew|ppl|epoch|step|iter|batch|episode|train|trl:|损失|[\[/]\s*\d", re.IGNORECASE
+    r"loss|cost|acc|rew|ppl|epoch|step|iter|batch|episode|train|learn:|trl:|损失|[\[/]\s*\d", re.IGNORECASE
 )
 
 

@@ -12,17 +12,21 @@ def _words(text: str) -> frozenset[str]:
 
 _SPLITS = {
     **dict.fromkeys(_words("train training trn"), "train"),
-    **dict.fromkeys(_words("val valid validation validating validate eval evaluation evaluating dev"), "val"),
+    **dict.fromkeys(
+        _words("val vali valid validation validating validate eval evaluation evaluating dev"), "val"
+    ),
     **dict.fromkeys(_words("test testing"), "test"),
 }
 # Names that a training prints and little else does.
 _SURE_MEASURE = re.compile(
     r".*loss(es|[a-z])?\d*|acc\d*|accuracy|ppl|perplexity|rewards?|rew|auc|auroc|f1|r?mse|mae|mape|bleu\d?|rouge\w?"
     r"|[wc]er|psnr|ssim|m?iou|dice|map\d*|ap\d*|nll|elbo|bp[cbd]|hellaswag|top[15]|fid|ndcg|mrr|xent|crossentropy|r2"
+    r"|bpb"
 )
 # Names that count only with more evidence: "error 404" and "precision: 16" measure nothing.
 _LIKELY_MEASURE = re.compile(
     r"err|error|score|cost|precision|prec|recall|return|objective|obj|entropy|kld?|likelihood|residual|l[12]|ce"
+    r"|ret|pix"
 )
 _SETTING_WORDS = _words(
     "scale scaler scaling weight weights coef coeff lambda type threshold window interval "
@@ -39,19 +43,21 @@ _PROSE_WORDS = _words(
 )
 FILLER_WORDS = _words("a an the and with is was of at after for in on")
 # Numbers that identify rather than measure.
-_LABEL = re.compile(r"v_num|(.* )?dataloader|pid|fold|eta|seed|line|port|gpu|cuda|.*\.py", re.IGNORECASE)
+_LABEL = re.compile(
+    r"v_num|(.* )?dataloader|pid|fold|run|timestamp|eta|seed|line|port|gpu|cuda|.*\.py", re.IGNORECASE
+)
 _RANK = re.compile(r"(.* )?((global|local)_)?(rank|worker|process|proc)", re.IGNORECASE)
 
 _QUALIFIER = r"(?:(?:train|training|trainer|val|valid|eval|time|current|cur|n)[_/.])?"
 _EPOCH = re.compile(
-    _QUALIFIER + r"(?:epoch|ep|epo|epoca|época|époque|epoche|эпоха|第)(?:_?(?:id|idx|num|no))?"
+    _QUALIFIER + r"(?:epoch|ep|epo|epoca|época|époque|epoche|эпоха|第|轮次)(?:_?(?:id|idx|num|no))?"
 )
 # Best first.
 _COUNTERS = [
     re.compile(_QUALIFIER + f"({names})")
     for names in (
-        "global_?steps?|global_iter|g_?step|num_updates|total_timesteps|num_timesteps|total_it",
-        "step|iter|iteration|itr|it|шаг",
+        "global_?steps?|global_iter|g_?step|num_updates|total_timesteps|num_timesteps|total_it|totalenvinteracts",
+        "step|iter|iteration|itr|it|шаг|步数|训练次数|迭代(?:次数)?",
         "steps|iters|iterations|updates?|timesteps?|env_steps?",
         "batch|batch_idx|batch_id|minibatch|mini-batch|episodes?|round|generation",
     )
@@ -62,10 +68,11 @@ _NOT_A_POSITION_AFTER = _words(
     "remaining time sec ms"
 )
 _IDENTIFIER = re.compile(r"[0-9a-f]{8,}")
-_TELLING_WORDS = _words("lr rate norm gnorm learning_rate grad_norm train_runtime")
+_TELLING_WORDS = _words("learn lr rate norm gnorm learning_rate grad_norm train_runtime")
 HEADING_WORDS = frozenset(_SPLITS) | _words(
     "start starts started starting begin beginning running run now of end the for on at in results result "
-    "metrics summary finished complete completed done phase set model global stats epoch error"
+    "metrics summary finished complete completed done phase set model global stats epoch error "
+    "time elapsed took eta learning global_step"
 )
 
 
@@ -98,7 +105,7 @@ def _subject(name: str) -> tuple[str, ...]:
 
 
 def is_sure_measure(name: str) -> bool:
-    return any(map(_SURE_MEASURE.fullmatch, _subject(name))) or "损失" in name or "准确率" in name
+    return any(map(_SURE_MEASURE.fullmatch, _subject(name))) or bool(re.search("损失|[准正]确率", name))
 
 
 def is_measure(name: str) -> bool:

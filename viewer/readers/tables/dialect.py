@@ -16,6 +16,8 @@ _LINES_JUDGED = 60
 _MAX_NAME_LENGTH = 400
 # Every row suits the header, and the header names a step or a metric.
 _PERFECT_FIT = 2
+# Loggers in the line of OpenAI's baselines print a box of names and numbers at each step.
+_BOX_TOP = re.compile(r"-{9}\n\| +[^\W\d][^|\n]{0,80}\| +-?\d[^|\n]{0,60}\|\n")
 _DECIMAL_COMMA = re.compile(r"[-+−]?(\d+|\d{1,3}([.\s]\d{3})+),\d+([eE][-+]?\d+)?%?")
 _EITHER_COMMA = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_POINT = re.compile(r"[-+−]?((0|\d{4,})\.\d+|\d+\.(\d{1,2}|\d{4,})|\d{1,3}(,\d{3}){2,})")
@@ -67,6 +69,8 @@ def column_names(cells: Sequence[str]) -> tuple[str, ...]:
 
 def sniff(text: str, bare_name: str | None = None) -> Dialect | None:
     """None for text that is no table. Rows of numbers with no header are one only if given a `bare_name`."""
+    if len(_BOX_TOP.findall(text, 0, 2**16)) > 1:
+        return None
     lines = text.split("\n", _MAX_LINES_ABOVE + 4 * _LINES_JUDGED)[:-1]
     best: tuple[float, Dialect] | None = None
     for delimiter in _DELIMITERS:
@@ -160,7 +164,10 @@ def _fit_below(
     if not below:
         return (
             (0.1, header, False)
-            if counts_steps and delimiter != " " and any(map(is_measure, header))
+            if counts_steps
+            and delimiter != " "
+            and any(map(is_measure, header))
+            and not any(map(_is_statement, header))
             else None
         )
     if all(len(row) == len(header) + 1 and row[-1].strip() for row in below) and delimiter != ",":
@@ -199,8 +206,8 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_statement(cell: str) -> bool:
-    """Such as `loss: 0.25`, or a log line's time stamp."""
-    return bool(re.search(r"[:=] +[-+]?\d|\d\d:\d\d:\d\d|^\s*\w+ -?\d+\.\d+\s*$", cell))
+    """Such as `loss: 0.25`, or the time on a log line or a progress bar."""
+    return bool(re.search(r"[:=] +[-+]?\d|\d\d:\d\d[:<]|^\s*\w+ -?\d+\.\d+\s*$", cell))
 
 
 def _single_column(lines: list[str]) -> Dialect | None:

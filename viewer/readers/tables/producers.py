@@ -5,11 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
+from viewer.model.roles import metric_key
 from viewer.readers.tables.block import Block
 from viewer.readers.tables.layout import Layout
-from viewer.readers.tables.vocabulary import plain
+from viewer.readers.tables.vocabulary import HELD_OUT_SPLITS, TRAINING_SPLITS, counter_rank, plain
 
-_RAY_BOOKKEEPING = ("pid", "time_since_restore", "iterations_since_restore", "time_total_s", "trial_id")
+_RAY_BOOKKEEPING = (
+    "pid",
+    "time_since_restore",
+    "iterations_since_restore",
+    "timesteps_since_restore",
+    "time_total_s",
+    "trial_id",
+)
 _RAY_TEXT = (
     "date",
     "done",
@@ -24,9 +32,11 @@ _TENSORBOARD_DOWNLOAD = re.compile(r"run[-_](?P<run>.*?)[-_,]tag[-_](?P<tag>.+?)
 
 def apply_producer(layout: Layout, head: Block, path: Path) -> None:
     names = {plain(name): name for name in head.names}
-    for producer in (_ray, _llama_factory, _openmmlab, _downloads, _trackio_inbox, _folder_writers):
+    for producer in (_ray, _llama_factory, _openmmlab, _downloads, _trackio_inbox, _dvclive, _folder_writers):
         if not layout.producer:
             producer(layout, head, names, path)
+    if not layout.producer:
+        _join_training_table(layout, head, path)
     if "nparameters" in names:  # DETR and its descendants repeat it every epoch.
         layout.settings += (names["nparameters"],)
 
@@ -112,6 +122,44 @@ def _trackio_inbox(layout: Layout, head: Block, names: dict[str, str], path: Pat
         layout.renamed = {name: name.removeprefix("metrics.") for name in head.numbers}
 
 
+def _dvclive(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
+    """Each metric has a file, under `plots/metrics/`, whose path is its name."""
+    top = next((folder for folder in path.parents[:4] if folder.parts[-2:] == ("plots", "metrics")), None)
+    if top and path.suffix == ".tsv" and "step" in names and path.stem in head.names:
+        _claim(layout, "dvclive", top.parent.parent)
+        layout.renamed = {path.stem: path.relative_to(top).with_suffix("").as_posix()}
+
+
+def _join_training_table(layout: Layout, head: Block, path: Path) -> None:
+    """`val_log.csv` is a part of the run in `train_log.csv`, if both count the same steps."""
+    words = re.split(r"([^a-zA-Z]+)", path.name)
+    place = next((index for index, word in enumerate(words) if word.lower() in HELD_OUT_SPLITS), None)
+    if place is None or layout.step is None or layout.runs or layout.split:
+        return
+    for word in sorted(TRAINING_SPLITS | {"learn"}):
+        spelled = word.capitalize() if words[place].istitle() else word
+        training = path.with_name("".join([*words[:place], spelled, *words[place + 1 :]]))
+        if _counter_of(training) == plain(layout.step):
+            layout.key = str(training)
+            if not any(
+                metric_key(name).startswith(("eval_", "test_")) for name in layout.numeric - layout.axes
+            ):
+                layout.prefix = f"{words[place]}/"
+            return
+
+
+def _counter_of(table: Path) -> str | None:
+    try:
+        if not table.is_file():
+            return None
+        with table.open("rb") as file:
+            first_line = file.readline(2**16).decode(errors="replace")
+    except OSError:
+        return None
+    ranks = {plain(name): counter_rank(name) for name in re.findall(r"\w[\w/. ]*", first_line)}
+    return min(((rank, name) for name, rank in ranks.items() if rank is not None), default=(0, None))[1]
+
+
 def _folder_writers(layout: Layout, head: Block, names: dict[str, str], path: Path) -> None:
     """Those that give each run a folder, and the table in it always the same name."""
     stem = path.stem.lower()
@@ -130,6 +178,11 @@ def _folder_writers(layout: Layout, head: Block, names: dict[str, str], path: Pa
         _claim(layout, "stable_baselines", None)
         layout.step, layout.time = None, names["t"]
         layout.hidden.add(names["t"])
+    elif "globalstepmaxsteps" in names:
+        _claim(layout, "ms_swift", _home_if(path, "logging"))
+        layout.hidden.update(("percentage", "elapsed_time", "remaining_time"))
+    elif stem == "time_left" and names.keys() == {"iter", "passed", "remaining"}:  # CatBoost's stopwatch.
+        layout.hidden.update(head.names)
     elif {"epoch", "trainloss"} <= names.keys() and stem in ("summary", "log"):
         _claim(layout, "timm" if stem == "summary" else "detr", path.parent)
 

@@ -13,7 +13,7 @@ def _names(text: str) -> frozenset[str]:
 
 GLOBAL_COUNTERS = _names(
     "globalstep globalsteps globaliter currentsteps numupdates totaltimesteps timestepstotal "
-    "totalenvinteracts trainingiteration"
+    "totalenvinteracts trainingiteration globalstepmaxsteps"
 )
 EPOCHS = _names("epoch epochnum epochid epochidx currentepoch epoche epoca epoque эпоха 轮次 エポック")
 # Best first.
@@ -46,7 +46,7 @@ SPLIT_LABELS = _names("mode split phase stage set subset type dataset kind event
 METRIC_LABELS = _names("metric metricname tag key name variable")
 METRIC_VALUES = _names("value metricvalue")
 TRAINING_SPLITS = _names("train training trn fit")
-HELD_OUT_SPLITS = _names("val valid validation validate eval evaluation dev test testing")
+HELD_OUT_SPLITS = _names("val vali valid validation validate eval evaluation dev test testing")
 # What examples and predictions are made of.
 CONTENTS = _names(
     "text prompt prompts completion messages conversations input output inputs outputs instruction question "
@@ -91,7 +91,7 @@ def surely_counts_training(name: str) -> bool:
 def is_measure(name: str) -> bool:
     """Whether trainings log something of this name."""
     words = re.findall(r"[a-z0-9]+", name.lower())
-    if {"cost", "test", "dev", "map"}.intersection(words) and len(words) == 1:  # Everyday words too.
+    if len(words) == 1 and words[0] in HELD_OUT_SPLITS | {"cost", "map"}:  # Everyday words too.
         return False
     return role_of(name) != "other" or "losses" in words or any(map(_MEASURES.fullmatch, words))
 

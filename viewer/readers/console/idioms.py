@@ -1,0 +1,49 @@
+"""Well-known ways of printing that no general rule can read, put into words that one can."""
+
+from viewer.readers.console.shape import pattern
+
+# Each has a sign that is quick to look for, the idiom, and its plain form.
+_IDIOMS = tuple(
+    (sign, pattern(idiom), plain)
+    for sign, idiom, plain in (
+        # ESPnet and Marian.
+        ("epoch:", r"(#)epoch:(\w{1,9}):#-(#)batch:", r"\2 epoch \1 batch \3:"),
+        ("epoch results", r"(#)epoch results: \[train\]", r"epoch \1:"),
+        ("Up. ", r"Ep\. (#) : Up\. (#) :(?: Sen\. # :)?", r"epoch \1 update \2 |"),
+        # CatBoost and Darknet.
+        ("learn: ", r"^(#):\tlearn: (#)\ttest: (#)\t.*", r"iter \1 | train loss: \2 | test loss: \3"),
+        ("learn: ", r"^(#):\tlearn: (#)\t.*", r"iter \1 | train loss: \2"),
+        (" rate, ", r"^\s?(#): (#), (#) avg(?: loss)?, (#) rate,.*", r"iter \1 loss: \2 avg loss: \3 lr: \4"),
+        # LitGPT, icefall and PaddlePaddle put the split, or the kind of loss, elsewhere.
+        ("loss train", r"loss train: ([^,]{1,9}), val:", r"train loss: \1, val loss:"),
+        ("tot_loss[", r"tot_loss\[loss=([^,\]]{1,9})[^\]]{0,200}\]", r"tot_loss=\1"),
+        ("cur metric", r"cur metric,", "eval:"),
+        # TensorFlow's Estimator and its object detection API.
+        ("Saving dict", r"Saving dict for global step", "eval global step"),
+        ("per-step", r"(Step #) per-step time #s$", r"\1"),
+        # ms-swift, and NVIDIA's DLLogger.
+        ("/max_steps", r"'global_step/max_steps': '(#/#)'", r"'global_step': \1"),
+        ("DLLL", r'^DLLL .{0,200}"step": \[(#), (#)\], "data":', r"epoch \1 step \2 |"),
+        # torchtune's bar.
+        ("|Loss: ", r"(#)\|(#)\|Loss: (#):.*", r"epoch \1 step \2 Loss: \3"),
+        # DeepSpeed counts global steps, and an epoch that nothing advances. Nanotron labels its ranks.
+        ("micro_step=", r"epoch=#/micro_step=#/", ""),
+        ("skipped=", r"step=(#), skipped=(#), lr=\[(#)[^\]]{0,200}\]", r"global_step=\1, skipped=\2, lr=\3"),
+        ("|PP=", r"DP=#\|PP=#\|TP=#", ""),
+        # COCO's summary. Its other lines differ only in their numbers, so they cannot be told apart.
+        ("(AP) @[", r"Average Precision\s\(AP\) @\[ IoU=#:#\s\| area=\s?all [^\]]{1,30}\] =", "val mAP:"),
+        (
+            "(AP) @[",
+            r"Average Precision\s\(AP\) @\[ IoU=#:#\s\| area=\s?(\w+) [^\]]{1,30}\] =",
+            r"val mAP_\1:",
+        ),
+        (") @[", r"Average (?:Precision|Recall)\s\(A[PR]\) @\[.*", ""),
+    )
+)
+
+
+def in_plain_words(message: str) -> str:
+    for sign, idiom, plain in _IDIOMS:
+        if sign in message:
+            message = idiom.sub(plain, message, count=1)
+    return message
