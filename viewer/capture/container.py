@@ -57,10 +57,10 @@ class Container:
 
 def _groups(controller: str) -> list[Path]:
     """The folders of this process's group and of those above it, whose limits bind it too."""
-    paths = {}
+    paths: dict[str, str] = {}
     for line in text_of(_SELF / "cgroup").splitlines():
-        controllers, _, path = line.partition(":")[2].partition(":")
-        paths |= dict.fromkeys(controllers.split(","), path)
+        controllers, _, name = line.partition(":")[2].partition(":")
+        paths |= dict.fromkeys(controllers.split(","), name)
     # Where both versions are mounted, version 2 has only the controllers that version 1 left.
     kind, own = ("cgroup", paths[controller]) if controller in paths else ("cgroup2", paths.get(""))
     mounts = re.findall(

@@ -97,7 +97,7 @@ class _Queries:
 
     def __init__(self, nvml: Any) -> None:
         self._nvml = nvml
-        self._refused: dict[tuple[str | int, ...], int] = {}
+        self._refused: dict[tuple[object, ...], int] = {}
         self.status = 0  # Of the latest call.
         self.failures: set[int] = set()
 

@@ -6,6 +6,12 @@ from typing import TypeVar
 
 T = TypeVar("T")
 _LONGEST_PAUSE_S = 30.0
+_SHARE = 0.0015
+
+
+def share_at(interval: float) -> float:
+    """What one source may take of a core. Whoever samples faster than once a second pays in proportion."""
+    return _SHARE / min(interval, 1.0)
 
 
 class Ration:

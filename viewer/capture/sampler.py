@@ -8,11 +8,9 @@ from viewer.capture import cpu
 from viewer.capture.container import Container
 from viewer.capture.disks import Disks
 from viewer.capture.nvidia import Nvidia
-from viewer.capture.ration import Ration
+from viewer.capture.ration import Ration, share_at
 from viewer.model.machine import Machine
 
-# Of the time between samples, what each source whose cost grows with the machine may take.
-SOURCE_SHARE = 0.0015
 _DISK_PAUSE_S = 9.5
 
 
@@ -27,7 +25,7 @@ class Sampler:
             os=platform.platform(),
             python=f"{platform.python_implementation()} {platform.python_version()}".removeprefix("CPython "),
         )
-        share = recording_interval and SOURCE_SHARE / recording_interval
+        share = recording_interval and share_at(recording_interval)
         self._processors = cpu.Processors(recording_interval, Ration(share))
         self._container = Container()
         self._disks, self._disk_ration = Disks(), Ration(share, _DISK_PAUSE_S)

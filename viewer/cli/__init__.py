@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-COMMANDS = ("info", "export", "capture")
+COMMANDS = ("info", "export", "capture", "record")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,7 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         command.add_arguments(parser)
-        status: int = command.run(parser.parse_intermixed_args(words))
+        # What follows `record` ends in another program's options.
+        parse = parser.parse_args if name == "record" else parser.parse_intermixed_args
+        status: int = command.run(parse(words))
         if sys.stdout:
             sys.stdout.flush()
         return status

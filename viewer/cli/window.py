@@ -6,6 +6,7 @@ commands (each has its own --help):
   runview info PATH ...            what was found, as text or JSON
   runview export PATH ... -o FILE  a figure, with no display needed
   runview capture                  this machine, as a wandb-metadata.json
+  runview record -o DIR -- CMD     run a training, and record its machine and its output
 """
 
 import argparse

@@ -11,6 +11,9 @@ from viewer.readers.formats.mlflow_files import MlflowMetricReader, MlflowRunRea
 from viewer.readers.formats.pico_eval import PicoEvalReader
 from viewer.readers.formats.pico_json import PicoJsonReader
 from viewer.readers.formats.pico_log import PicoLogReader
+from viewer.readers.formats.recording import RecordingReader
+from viewer.readers.formats.recording_console import RecordedConsoleReader
+from viewer.readers.formats.recording_readings import RecordedReadingsReader
 from viewer.readers.formats.tensorboard import TensorBoardReader
 from viewer.readers.formats.trackio_database import TrackioReader
 from viewer.readers.formats.trainer_files import ModelConfigReader, TrainerResultsReader
@@ -29,6 +32,9 @@ from viewer.readers.reader import Reader
 
 FORMATS: tuple[type[Reader], ...] = (
     # Files of one producer come before the general formats that would also take them.
+    RecordingReader,
+    RecordedReadingsReader,
+    RecordedConsoleReader,
     WandbReader,
     TensorBoardReader,
     WandbHousekeepingReader,

@@ -1,0 +1,144 @@
+"""Carries a command's output to where it would have gone, and shows it to the recorder on the way."""
+
+import os
+import select
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+if sys.platform != "win32":
+    import termios
+
+_CHUNK_BYTES = 65536
+# After the command has ended: how long a process that it left behind may keep us, and more than the
+# command itself can have left in a pipe.
+_LINGER_S = 0.2
+_LINGER_BYTES = 2**20 + _CHUNK_BYTES
+
+
+class Relay:
+    """One stream. The command writes to `inlet`, which is a terminal exactly if `target` is."""
+
+    def __init__(self, target: int, listener: Callable[[bytes], None]) -> None:
+        self._target, self._listener = target, listener
+        self._terminal = _Terminal.like(target)
+        self._outlet, self.inlet = self._terminal.ends if self._terminal else os.pipe()
+        self._alarm, self._alarm_button = os.pipe()
+        self._deadline: float | None = None
+        self._thread = threading.Thread(target=self._carry, name="relay", daemon=True)
+
+    def start(self) -> None:
+        """Once the command has its own copy of the inlet."""
+        os.close(self.inlet)
+        self._thread.start()
+
+    def resize(self) -> bool:
+        """Whether the terminal's size had changed."""
+        return self._terminal is not None and self._terminal.copy_size()
+
+    def finish(self) -> None:
+        """The command has ended."""
+        self._deadline = time.monotonic() + _LINGER_S
+        os.write(self._alarm_button, b"!")
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Until all that the command wrote has been passed on. On Windows, until no process can write."""
+        self._thread.join(timeout)
+
+    def _carry(self) -> None:
+        late_bytes = 0
+        try:
+            while late_bytes < _LINGER_BYTES and self._is_readable():
+                data = self._read()
+                if self._terminal:
+                    self._terminal.copy_modes()
+                if not data:
+                    return
+                self._listener(data)
+                self._write(data)
+                late_bytes += len(data) if self._deadline else 0
+            self._hand_over()
+        except BrokenPipeError:
+            pass  # Closing the outlet tells the command, as the reader's leaving would have.
+        finally:
+            self._listener(b"")
+            os.close(self._outlet)
+
+    def _is_readable(self) -> bool:
+        if sys.platform == "win32":
+            return True
+        if self._deadline is None and self._outlet in select.select([self._outlet, self._alarm], [], [])[0]:
+            return True
+        patience = max(0.0, (self._deadline or 0) - time.monotonic())
+        return bool(select.select([self._outlet], [], [], patience)[0])
+
+    def _read(self) -> bytes:
+        try:
+            return os.read(self._outlet, _CHUNK_BYTES)
+        except OSError:  # How Linux says that a terminal has no writer left.
+            return b""
+
+    def _write(self, data: bytes) -> None:
+        while data:
+            try:
+                data = data[os.write(self._target, data) :]
+            except BlockingIOError:
+                select.select([], [self._target], [])
+            except BrokenPipeError:
+                raise
+            except OSError:
+                return  # A full disk or a closed terminal, and neither is a reason to stop a training.
+
+    def _hand_over(self) -> None:
+        """A background process still holds the inlet. With no reader left, its next print would kill it."""
+        with suppress(OSError):
+            subprocess.Popen(
+                ["cat"],
+                stdin=self._outlet,
+                stdout=self._target,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+            ).returncode = 0  # It outlives us, so there is nothing to wait for.
+
+
+class _Terminal:
+    """A pseudo-terminal for output only. The command keeps the real one for its input and its signals."""
+
+    def __init__(self, real: int) -> None:
+        self._real = real
+        self.ends = os.openpty()
+        modes = termios.tcgetattr(real)
+        modes[1] &= ~termios.OPOST  # The real terminal will turn the line ends.
+        termios.tcsetattr(self.ends[1], termios.TCSANOW, modes)
+        self._modes = termios.tcgetattr(self.ends[1])
+        self.copy_size()
+
+    @classmethod
+    def like(cls, target: int) -> "_Terminal | None":
+        if sys.platform == "win32" or not os.isatty(target):
+            return None
+        try:
+            return cls(target)
+        except (OSError, termios.error):
+            return None
+
+    def copy_size(self) -> bool:
+        with suppress(OSError, termios.error):
+            size = termios.tcgetwinsize(self._real)
+            if size != termios.tcgetwinsize(self.ends[0]):
+                termios.tcsetwinsize(self.ends[0], size)
+                return True
+        return False
+
+    def copy_modes(self) -> None:
+        """Curses sets how keys are read on its output, which is this terminal and not the keyboard's."""
+        with suppress(OSError, termios.error):
+            modes = termios.tcgetattr(self.ends[0])
+            if modes != self._modes:
+                self._modes = modes
+                output_modes = modes[1] | (termios.tcgetattr(self._real)[1] & termios.OPOST)
+                termios.tcsetattr(self._real, termios.TCSANOW, [modes[0], output_modes, *modes[2:]])
