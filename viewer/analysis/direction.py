@@ -1,0 +1,131 @@
+"""Which way is better for a metric, and its best point.
+
+The user's corrections are a set of strings, called `flipped` throughout. A metric's name in it reverses that
+metric in every spelling, and makes one of unknown direction better when higher. `with_direction` edits the set.
+"""
+
+import re
+from collections.abc import Set
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from viewer.model.roles import metric_key, role_of
+from viewer.model.run import Run
+from viewer.model.series import Points
+
+Direction = Literal["lower", "higher", "unknown"]
+
+# Marks a metric of unknown direction as better when lower. No metric key holds a colon.
+_LOWER_MARK = ":lower"
+_NEITHER = re.compile(
+    r"std|stddev|stderr|var|variance|count|num|scale|weight|coef|coeff|lambda|threshold|length|len|rejected|lr"
+)
+_LOWER = re.compile(
+    r"\w*loss(es)?[dg]?|perplexity|paloma|nll|xent|ce|bce|crossentropy|cost|regret|bp[bcd]|err|errors?|"
+    r"r?mse|r?msle|mae|s?mape|mase|l[12]|[wcpdte]er|fid|kid|fvd|lpips|ece|brier|crps|epe|[af]de|mpjpe|"
+    r"chamfer|hausdorff|hd95|fpr|fnr"
+)
+_HIGHER = re.compile(
+    r"accuracy|accuracies|acc\d+|top\d+|f1|f2|fscore|fbeta|precision|recall|sensitivity|specificity|au[rp]?o?r?c|"
+    r"m?ap\d*|m?ar\d*|m?iou|m?acc|aacc|dice|jaccard|pq|(sacre)?bleu\d?|rouge\w*|meteor|cider|chrf|comet|bertscore|"
+    r"em|exact|match|psnr|ssim|snr|sdr|pesq|stoi|r2|pearsonr?|spearmanr?|correlation|matthews|mcc|kappa|"
+    r"ndcg|mrr|hits?|pass|rewards?|rew|returns?|success|win|winrate|elo|score|fitness|likelihood|elbo|"
+    r"hellaswag|mmlu|gsm8k|humaneval|winogrande|piqa|boolq|throughput|mfu|tflops|wps|tps|fps|sps"
+)
+_TIME = re.compile(r"runtime|time|latency|duration")
+# Of a run's eval metrics, the first that matches speaks for the run.
+_PREFERRED = tuple(
+    re.compile(pattern)
+    for pattern in (r"^eval_loss$", r"perplexity|paloma", r"map50_95|map_0_5_0_95|(coco|bbox)/?_m?ap$|miou",
+                    r"^eval_.*loss", r"accuracy(_top1)?$|f1|bleu|auc|dice|wer|reward", r"^(?!.*(precision|recall))")
+)  # fmt: skip
+
+
+class Best(NamedTuple):
+    value: float
+    step: float
+
+
+def direction_of(name: str, flipped: Set[str] = frozenset()) -> Direction:
+    usual, key = _usual_direction(name), metric_key(name)
+    if f"{key}{_LOWER_MARK}" in flipped:
+        return "lower"
+    if any(_key_of(entry) == key and not entry.endswith(_LOWER_MARK) for entry in flipped):
+        return "lower" if usual == "higher" else "higher"
+    return usual
+
+
+def with_direction(flipped: Set[str], name: str, direction: Direction) -> frozenset[str]:
+    """`flipped`, changed so that `name` is better in `direction`. "unknown" takes the correction back."""
+    usual, key = _usual_direction(name), metric_key(name)
+    others = frozenset(entry for entry in flipped if _key_of(entry) != key)
+    if direction in (usual, "unknown"):
+        return others
+    return others | {f"{key}{_LOWER_MARK}" if (usual, direction) == ("unknown", "lower") else name}
+
+
+def flip(flipped: Set[str], name: str) -> frozenset[str]:
+    return with_direction(flipped, name, "lower" if direction_of(name, flipped) == "higher" else "higher")
+
+
+def best(series: Points, direction: Direction = "lower") -> Best | None:
+    """The best finite value and the first step with it. None if there is none, or no direction."""
+    if direction == "unknown" or not len(series):
+        return None
+    pick = np.argmin if direction == "lower" else np.argmax
+    index = pick(series.values)
+    if not np.isfinite(series.values[index]):
+        finite = np.flatnonzero(np.isfinite(series.values))
+        if not len(finite):
+            return None
+        index = finite[pick(series.values[finite])]
+    return Best(float(series.values[index]), float(series.steps[index]))
+
+
+def eval_metrics(run: Run, flipped: Set[str] = frozenset()) -> list[str]:
+    """The eval metrics whose direction is known, the one that speaks for the run first."""
+    asked = run.config.get("metric_for_best_model")
+    chosen = metric_key(f"eval_{asked}") if isinstance(asked, str) else None
+
+    def order(name: str) -> tuple[bool, bool, bool, int]:
+        key = metric_key(name)
+        return len(run.series[name]) < 2, key != chosen, key.startswith("test_"), _preference(key)
+
+    names = [name for name, series in run.series.items() if series.role == "eval" and len(series)]
+    return sorted((name for name in names if direction_of(name, flipped) != "unknown"), key=order)
+
+
+def words_in(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", metric_key(name))
+
+
+def _key_of(entry: str) -> str:
+    return entry.removesuffix(_LOWER_MARK) if entry.endswith(_LOWER_MARK) else metric_key(entry)
+
+
+@lru_cache(maxsize=65536)
+def _preference(key: str) -> int:
+    key = key.replace("test_", "eval_", 1)
+    return next((rank for rank, pattern in enumerate(_PREFERRED) if pattern.search(key)), len(_PREFERRED))
+
+
+@lru_cache(maxsize=65536)
+def _usual_direction(name: str) -> Direction:
+    key, words, role = metric_key(name), words_in(name), role_of(name)
+    if role == "loss":
+        return "lower"
+    if role == "learning_rate" or any(map(_NEITHER.fullmatch, words)):
+        return "unknown"
+    if re.search(r"(^|_)per_s(ec|econd)?$", key):
+        return "higher"
+    if re.search(r"cross_entropy|(neg|negative)_(log_likelihood|elbo)|bits_per", key):
+        return "lower"
+    # `top1_error` and `fid_score` are errors, but the last word has the say in `paloma/accuracy`.
+    for word in reversed(words):
+        if _LOWER.fullmatch(word) or _TIME.fullmatch(word):
+            return "lower"
+        if _HIGHER.fullmatch(word) and not re.fullmatch(r"score|top\d+", word):
+            return "higher"
+    return "higher" if any(map(_HIGHER.fullmatch, words)) else "unknown"

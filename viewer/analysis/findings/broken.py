@@ -1,0 +1,180 @@
+"""Numbers that are none: NaN and infinity, counters of them, and the 0.0 that the Trainer logs instead."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.robust import median, stretches
+from viewer.analysis.findings.subject import Subject, is_gradient_norm, label_of, listed
+from viewer.model.buffer import Indices
+from viewer.model.roles import metric_key
+from viewer.model.units import count_of, format_number
+
+_COUNTER = re.compile(
+    r"(^|_)(inf_nan|nan_inf|nans?|non_?finite)_(count|iterations|steps|batches)$|num_nans?$"
+)
+# A loss that is printed to four decimals can reach 0.0 honestly, but not straight from above this.
+_FAR_FROM_ZERO = 0.02
+# A loss scaler overflows a few times on its way down to a scale that fits.
+_SCALER_POINTS = 20
+
+
+class _Broken(NamedTuple):
+    name: str
+    where: Indices
+    # The index from which every value is broken. It is the series' length if the last one is fine.
+    for_good: int
+
+
+def non_finite(subject: Subject) -> Iterator[Finding]:
+    """One finding, for the series that matters most. It names the others."""
+    broken = [found for name in subject.series if (found := _broken(subject, name))]
+    counted = next(_counted(subject), None)
+    if broken:
+        broken.sort(key=lambda found: _importance(subject, found))
+        yield _told(subject, broken[0], [other.name for other in broken[1:]])
+    if counted and not (broken and broken[0].name in subject.losses):
+        yield counted
+
+
+def _broken(subject: Subject, name: str) -> _Broken | None:
+    values = subject.series[name].values
+    finite = np.isfinite(values)
+    if finite.all():
+        return None
+    where, fine = np.flatnonzero(~finite), np.flatnonzero(finite)
+    found = _Broken(name, where, int(fine[-1]) + 1 if len(fine) else 0)
+    return None if _is_expected(subject, found, fine) else found
+
+
+def _is_expected(subject: Subject, found: _Broken, fine: Indices) -> bool:
+    name, series = found.name, subject.series[found.name]
+    is_loss = series.role == "loss" or (series.role == "eval" and "loss" in name.lower())
+    if not len(fine):
+        return not (is_loss or is_gradient_norm(name))  # A column that was never filled.
+    gaps = np.diff(fine)
+    only_nan = bool(np.isnan(series.values[found.where]).all())
+    if only_nan and len(fine) > 2 and gaps[0] > 1 and (gaps[1:-1] == gaps[1]).all() and gaps[1] > 1:
+        return bool(len(series) - fine[-1] <= gaps[1])  # NaN fills the rows between two measurements.
+    if found.for_good < len(series):
+        return False
+    if is_gradient_norm(name):
+        late = found.where[found.where >= min(_SCALER_POINTS, len(series) // 4)]
+        return not len(late) or (len(late) <= max(len(series) / 20, 1) and _scales_its_loss(subject))
+    # A best-so-far starts at infinity, and a mean of no episodes is NaN.
+    return series.role != "loss" and bool(found.where[-1] < fine[0])
+
+
+def _scales_its_loss(subject: Subject) -> bool:
+    if any(re.search(r"(loss|grad)_scale", metric_key(name)) for name in subject.series):
+        return True
+    return any(
+        str(value).lower() == "true" if re.search(r"(^|\.)(fp16(\.enabled)?|amp)$", key)
+        else key.endswith(("precision", "dtype")) and str(value) in ("16", "16-mixed", "fp16", "float16")
+        for key, value in subject.run.config.items()
+    )  # fmt: skip
+
+
+def _is_vital(subject: Subject, name: str) -> bool:
+    is_eval_loss = metric_key(name) == "eval_loss" or (not subject.losses and name in subject.evals[:1])
+    return name in subject.losses or is_gradient_norm(name) or is_eval_loss
+
+
+def _importance(subject: Subject, found: _Broken) -> tuple[bool, bool, bool, float]:
+    series, is_vital = subject.series[found.name], _is_vital(subject, found.name)
+    is_lasting = is_vital and found.for_good < len(series)
+    return not is_lasting, found.name not in subject.losses, not is_vital, series.steps[found.where[0]]
+
+
+def _told(subject: Subject, found: _Broken, others: list[str]) -> Finding:
+    name, where, for_good = found
+    series = subject.series[name]
+    first, last = float(series.steps[where[0]]), float(series.steps[where[-1]])
+    values = series.values[where]
+    kinds = [word for word, test in (("NaN", np.isnan), ("infinite", np.isinf)) if test(values).any()]
+    what, is_lasting = " or ".join(kinds), for_good < len(series)
+    if len(where) == len(series):
+        message = f"{name} is {what} from its first point, at {subject.at(first)}."
+    elif for_good == where[0]:
+        message = (
+            f"{name} turns {what} at {subject.at(first)}, from {format_number(series.values[for_good - 1])}"
+        )
+        message += (
+            f", and stays so for {len(where):,} points." if len(where) > 1 else ". That is its last point."
+        )
+    else:
+        message = f"{name} is {what} at {subject.at(first)}"
+        if len(where) > 1:
+            message += f" and {count_of(len(where) - 1, 'later point')}, up to {subject.at(last)}"
+        if is_lasting:
+            message += f". From {subject.at(series.steps[for_good])} on it has no finite value."
+        else:
+            message += ". It is finite again afterwards."
+    if others:
+        message += f" {listed(others)} also {'has' if len(others) == 1 else 'have'} non-finite values."
+    # One last overflow of the gradients may be the loss scaler's.
+    is_beyond_doubt = len(series) - for_good >= (2 if is_gradient_norm(name) else 1)
+    title = f"{label_of(name)} is {kinds[0]} {'from' if for_good == where[0] else 'at'} {subject.at(first)}"
+    diverged = is_beyond_doubt and _is_vital(subject, name)
+    return Finding(
+        "non_finite", name, first, subject.around(name, first, last), title, message, diverged=diverged
+    )
+
+
+def _counted(subject: Subject) -> Iterator[Finding]:
+    for name, series in subject.series.items():
+        if _COUNTER.search(metric_key(name)) and len(above := np.flatnonzero(series.values > 0)):
+            first, last = float(series.steps[above[0]]), float(series.steps[above[-1]])
+            start, most = format_number(series.values[above[0]]), format_number(series.values[above].max())
+            message = f"{name} is {start} at {subject.at(first)}" + (
+                f" and reaches {most}" if most != start else ""
+            )
+            message += ": some batches gave NaN or infinity, which the logged loss may leave out."
+            title = f"NaN or inf counted at {subject.at(first)}"
+            yield Finding("non_finite", name, first, subject.around(name, first, last), title, message)
+
+
+def zero_loss(subject: Subject) -> Finding | None:
+    """By default the Trainer leaves NaN out of its running mean, which is then 0.0 and looks perfect."""
+    if not subject.losses:
+        return None
+    name = subject.losses[0]
+    series = subject.series[name]
+    is_zero = series.values == 0
+    if not is_zero.any():
+        return None
+    starts, ends = stretches(is_zero)
+    which = -1 if ends[-1] == len(series) else int(np.argmax(ends - starts))
+    start, end = int(starts[which]), int(ends[which])
+    first, last = float(series.steps[start]), float(series.steps[end - 1])
+    witnesses = [
+        other for other in subject.series if other != name and _is_nan_within(subject, other, first, last)
+    ]
+    if not witnesses:
+        if subject.is_restless(name) or metric_key(name) != "loss" or end - start < (3 if start else 5):
+            return None
+        before = series.values[max(start - 5, 0) : start]
+        is_new = len(starts) == 1 or end - start > 5 * (is_zero.sum() - (end - start))
+        if not is_new or (median(before) < _FAR_FROM_ZERO if start else end < len(series)):
+            return None
+    message = f"{name} reads exactly 0.0 from {subject.at(first)} ({count_of(end - start, 'point')})"
+    message += f", straight from {format_number(series.values[start - 1])}" if start else ""
+    if witnesses:
+        message += f", while {listed(witnesses)} {'is' if len(witnesses) == 1 else 'are'} not finite."
+        message += " That is no perfect fit: the Trainer logs 0.0 when every batch's loss is NaN."
+    else:
+        message += ". The Trainer logs that when every batch's loss is NaN, or when every label is masked."
+    title = (
+        f"False 0.0 loss from {subject.at(first)}" if witnesses else f"Loss is 0.0 from {subject.at(first)}"
+    )
+    stretch = subject.around(name, first, last)
+    return Finding("zero_loss", name, first, stretch, title, message, diverged=end == len(series))
+
+
+def _is_nan_within(subject: Subject, name: str, first: float, last: float) -> bool:
+    series = subject.series[name]
+    values = series.values[series.steps.searchsorted(first) : series.steps.searchsorted(last, "right")]
+    return _is_vital(subject, name) and np.isfinite(values).sum() < len(values) / 2

@@ -1,0 +1,118 @@
+"""What the eval metrics say: where the run was best, and whether it has been getting worse since."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.robust import MEDIAN_ERROR, blocks, median, noise, row_medians, running_median
+from viewer.analysis.findings.subject import Curve, Subject, change
+from viewer.model.buffer import Floats
+
+_MOST_LEVELS = 60
+# The least worsening, as a share of the best value and of what training had gained.
+_LEAST_SHARE, _LEAST_SHARE_OF_GAIN = 0.03, 0.02
+# With too few evaluations to know their noise: the least worsening in logarithms, by their number.
+_LEAST_WHEN_FEW = {2: np.log(10), 3: np.log(1.3), 4: np.log(1.15)}
+
+
+def overfitting(subject: Subject, loss: Curve, evals: Sequence[Curve]) -> Finding | None:
+    """For the first of `evals` that has been worsening while the training loss has not."""
+    if loss.is_restless or len(loss) < 2:
+        return None
+    for curve in evals:
+        turn = _turning_point(curve) if len(curve) > 1 else None
+        if turn is None:
+            continue
+        first, last = float(curve.steps[turn]), float(curve.steps[-1])
+        within = int(loss.steps.searchsorted(last, "right") - loss.steps.searchsorted(first))
+        width = min(max(within // 5, 1), 512)
+        then, now = loss.level_at(first, width), loss.level_at(last, width)
+        error = MEDIAN_ERROR * noise(loss.near(last, max(width, 20))) * np.sqrt(2 / width)
+        if within < 2 or now > then + (error if len(curve) > 4 else 0):
+            continue
+        best, end = curve.values[turn], curve.values[-1]
+        message = f"{curve.name} gets worse after {subject.at(first)}, from {curve.shown(best)} to"
+        message += (
+            f" {curve.shown(end)} ({change(curve.sign * best, curve.sign * end)}) at {subject.at(last)}"
+        )
+        if then - now > error:
+            message += f", while {loss.name} improves from {loss.shown(then)} to {loss.shown(now)}."
+        else:
+            message += f", while {loss.name} stays near {loss.shown(now)}."
+        title = f"{curve.name} worsens after {subject.at(first)}"
+        return Finding(
+            "overfitting", curve.name, first, subject.around(curve.name, first, last), title, message
+        )
+    return None
+
+
+def _turning_point(curve: Curve) -> int | None:
+    """The index of the best point before a worsening that noise does not explain."""
+    values, starts = curve.values, np.arange(len(curve))
+    if len(curve) >= 3 * _MOST_LEVELS:
+        rows, starts = blocks(values, _MOST_LEVELS)
+        values = row_medians(rows)
+    heights = np.log(values) if curve.is_positive else values / max(float(np.abs(values).max()), 1e-300)
+    count = len(heights)
+    if count in _LEAST_WHEN_FEW:
+        turn = int(np.argmin(heights))
+        is_steady = count - turn >= min(count, 3) and bool((np.diff(heights[turn:]) > 0).all())
+        return turn if is_steady and heights[-1] - heights[turn] > _LEAST_WHEN_FEW[count] else None
+    smooth = running_median(heights) if count >= 10 else heights
+    turn = int(np.argmin(smooth))
+    after = count - 1 - turn
+    if after < 2:
+        return None
+    ending = heights[-max(min(after // 3, 7), 2) :]
+    end = float(ending.min()) if len(ending) == 2 and after > 2 else median(ending)
+    worsening = end - smooth[turn]
+    least = max(_LEAST_SHARE, _LEAST_SHARE_OF_GAIN * (smooth[0] - smooth[turn]))
+    if (
+        worsening < least
+        or heights[-1] - smooth[turn] < worsening / 2
+        or ending.min() - smooth[turn] < worsening / 4
+    ):
+        return None
+    if worsening < _scatter(heights, turn) * (3.5 + 12 / np.sqrt(count) / np.sqrt(len(ending) / 2)):
+        return None
+    first, last = starts[max(turn - 1, 0)], starts[turn + 1]
+    return int(first + np.argmin(curve.values[first : last + 1]))
+
+
+def _scatter(heights: Floats, turn: int) -> float:
+    """The noise from a little before the turn on. The steep start of a curve is no noise."""
+    recent = heights[max(min(turn - 8, len(heights) - 20), min(turn - 1, len(heights) // 4), 0) :]
+    return noise(recent)
+
+
+def best_step(subject: Subject, curve: Curve) -> Finding | None:
+    if len(curve) < 2 or curve.values.min() == curve.values.max():
+        return None
+    name, index = curve.name, int(np.argmin(curve.values))
+    step, value = float(curve.steps[index]), curve.values[index]
+    message = f"{name} is {'lowest' if curve.sign == 1 else 'highest'} at {subject.at(step)}, with {curve.shown(value)}"
+    series = subject.series[name]
+    if step == series.steps[-1]:
+        message += ". That is its last evaluation."
+    else:
+        message += f". It ends at {curve.shown(curve.sign * series.values[-1])}."
+    if subject.run.checkpoints:
+        # One that was saved after the training broke holds nothing worth having.
+        usable = [saved for saved in subject.run.checkpoints if saved.step < subject.broke_at]
+        nearest = min(usable, key=lambda saved: abs(saved.step - step), default=None)
+        if nearest is None:
+            message += " Every checkpoint on disk is from after the training broke."
+        elif nearest.step == step:
+            message += f" Its checkpoint is on disk: {_shown(subject, nearest.path)}."
+        else:
+            message += f" The nearest checkpoint on disk is {_shown(subject, nearest.path)}, at {subject.at(nearest.step)}."
+    return Finding(
+        "best", name, step, subject.around(name, step), f"Best {name} at {subject.at(step)}", message
+    )
+
+
+def _shown(subject: Subject, checkpoint: str) -> str:
+    path = PurePath(checkpoint)
+    return str(path.relative_to(subject.run.path)) if path.is_relative_to(subject.run.path) else path.name

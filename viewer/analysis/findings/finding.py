@@ -1,0 +1,57 @@
+"""One thing worth knowing about a run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from viewer.model.problem import Severity
+
+Kind = Literal[
+    "non_finite",
+    "divergence",
+    "zero_loss",
+    "crash",
+    "spike",
+    "overfitting",
+    "slowdown",
+    "gpu_idle",
+    "gpu_throttled",
+    "memory_growth",
+    "plateau",
+    "restart",
+    "best",
+]
+Stretch = tuple[float, float]
+
+# Worst first.
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+_ERRORS = {"non_finite", "divergence", "zero_loss", "crash"}
+_NOTES = {"plateau", "restart", "best"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`title` and `message` are plain text, and hold names and lines from the run's files."""
+
+    kind: Kind
+    # A key of `Run.series` or, for hardware, of `Run.system`. None for a crash.
+    metric: str | None
+    # Where it begins. None where the run has no steps, or no clock that ties a reading to one.
+    step: float | None
+    # The steps to zoom to, with some of what came before and after.
+    stretch: Stretch | None
+    # For a narrow list.
+    title: str
+    message: str
+    # For hardware: when it began and ended, on the clock of `Run.system`.
+    times: Stretch | None = None
+    # The training broke and did not recover, so its numbers must not be ranked.
+    diverged: bool = False
+
+    @property
+    def severity(self) -> Severity:
+        return "error" if self.kind in _ERRORS else "info" if self.kind in _NOTES else "warning"
+
+
+def worst_severity(findings: Iterable[Finding]) -> Severity | None:
+    return min((finding.severity for finding in findings), key=SEVERITIES.index, default=None)

@@ -1,0 +1,125 @@
+"""Where a run stopped: restarts that it came back from, and the crash that it did not."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+import numpy as np
+
+from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.robust import MEDIAN_ERROR, median, noise
+from viewer.analysis.findings.subject import Subject, change, listed
+from viewer.model.evidence import Cause
+from viewer.model.series import Series
+from viewer.model.units import count_of, format_number
+
+_MOST_TOLD_APART = 3
+_SEAM_POINTS = 5
+_CAUSES: dict[Cause, tuple[str, str]] = {
+    "gpu_memory": ("Out of GPU memory", "ran out of GPU memory"),
+    "host_memory": ("Out of memory", "ran out of memory"),
+    "time_limit": ("Time limit hit", "was stopped at its time limit"),
+    "preempted": ("Preempted", "was preempted"),
+    "node_failure": ("Node failed", "lost a node"),
+    "segfault": ("Segmentation fault", "crashed in native code"),
+    "exception": ("Crashed", "crashed"),
+    "collective": ("NCCL failure", "failed in the communication between its GPUs"),
+    "killed": ("Killed", "was killed"),
+    "launcher": ("Crashed", "lost a worker process"),
+}
+# Ctrl+C, as a shell, Python and W&B report it.
+_INTERRUPTED = (130, -2, 255)
+_SIGNALS = {
+    6: "SIGABRT",
+    7: "SIGBUS",
+    9: "SIGKILL, which is often the out-of-memory killer",
+    11: "SIGSEGV, a segmentation fault",
+    15: "SIGTERM",
+}
+# In these, "failed" only says that a traceback was printed. Whether it ended the run is in `last_error`.
+_PRINTED_FORMATS = {"console", "kaggle_log"}
+
+
+def restarts(subject: Subject) -> Iterator[Finding]:
+    seamed = [name for name, series in subject.series.items() if series.seams]
+    if not seamed:
+        return
+    name = subject.main if subject.main in seamed else max(seamed, key=lambda n: len(subject.series[n]))
+    series = subject.series[name]
+    seams = series.seams
+    if len(seams) <= _MOST_TOLD_APART:
+        for seam in seams:
+            message = f"The run restarts at {subject.at(seam)}{_replaced(subject, series, seam)}."
+            message += _across(name, series, seam)
+            yield Finding(
+                "restart", name, seam, subject.around(name, seam), f"Restart at {subject.at(seam)}", message
+            )
+        return
+    worst = max(seams, key=lambda seam: abs(sides[1] - sides[0]) if (sides := _sides(series, seam)) else 0)
+    steps = listed([format_number(seam, 6) for seam in seams], 5)
+    message = f"The run restarts {len(seams)} times, at {subject.run.step_unit}s {steps}."
+    if across := _across(name, series, worst):
+        message += f" The largest change is at {subject.at(worst)}.{across}"
+    title = f"{len(seams)} restarts from {subject.at(seams[0])}"
+    yield Finding("restart", name, seams[0], subject.around(name, seams[0], seams[-1]), title, message)
+
+
+def _replaced(subject: Subject, series: Series, seam: float) -> str:
+    following = min((other for other in series.seams if other > seam), default=np.inf)
+    lost = [points for points in series.superseded if len(points) and seam <= points.steps[0] < following]
+    if not lost:
+        return ""
+    reached = max(points.steps[-1] for points in lost)
+    return f", replacing {count_of(sum(map(len, lost)), 'point')} up to {subject.at(reached)}"
+
+
+def _sides(series: Series, seam: float) -> tuple[float, float, float] | None:
+    """The level before the seam and after it, and the difference that noise and trend would explain."""
+    index = int(series.steps.searchsorted(seam))
+    earlier, after = series.values[max(index - 50, 0) : index], series.values[index : index + _SEAM_POINTS]
+    earlier, after = earlier[np.isfinite(earlier)], after[np.isfinite(after)]
+    if not len(earlier) or not len(after):
+        return None
+    scatter = noise(earlier)
+    # Single points show a jump best, where the curve is smooth enough to trust them.
+    width = 1 if scatter < 0.01 * abs(earlier[-1]) else _SEAM_POINTS
+    trend = abs(median(np.diff(earlier[-11:]))) * width if len(earlier) > 1 else np.inf
+    usual = 3 * MEDIAN_ERROR * scatter * np.sqrt(2 / width) + 2 * trend
+    return median(earlier[-width:]), median(after[:width]), float(usual)
+
+
+def _across(name: str, series: Series, seam: float) -> str:
+    if not (sides := _sides(series, seam)):
+        return ""
+    before, after, usual = sides
+    numbers = f"from {format_number(before)} to {format_number(after)} ({change(before, after)})"
+    if abs(after - before) > usual:
+        return f" Across the seam {name} jumps {numbers}."
+    return f" Across the seam {name} goes {numbers}, within its usual movement."
+
+
+def crash(subject: Subject) -> Finding | None:
+    run = subject.run
+    error, code = run.last_error, run.exit_code
+    if code == 0 or (error and error.cause == "cancelled"):
+        return None
+    step = run.last_step
+    after = "" if step is None else f" after {subject.at(step)}"
+    if step is not None and run.planned_steps and run.step_unit == "step" and step < run.planned_steps:
+        progress = f"{after} of {format_number(run.planned_steps)}"
+    else:
+        progress = after
+    if error:
+        title, verb = _CAUSES[error.cause]
+        place = PurePath(error.path).name + (f", line {error.line:,}" if error.line else "")
+        message = f"The run {verb}{progress}. The error ({place}): {error.text}"
+    elif code is not None and code not in _INTERRUPTED and run.state != "killed":
+        signal = _SIGNALS.get(-code if code < 0 else code - 128)
+        title = f"Exit status {code}"
+        message = f"The run ended with exit status {code}{f' ({signal})' if signal else ''}{progress}."
+        message += " Its files hold no error line."
+    elif run.state == "failed" and code is None and _PRINTED_FORMATS.isdisjoint(run.formats):
+        title, message = "Failed", f"The run is marked as failed{progress}. Its files hold no error line."
+    else:
+        return None
+    stretch = subject.around(subject.main, step) if subject.main and step is not None else None
+    return Finding("crash", None, step, stretch, title + after, message)

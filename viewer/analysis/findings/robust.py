@@ -1,0 +1,57 @@
+"""Statistics that a few wild values do not move. `np.median` spends longer on its checks than these take."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.model.buffer import Floats, Indices
+
+# The standard error of a median, over that of a mean.
+MEDIAN_ERROR = 1.25
+_MOST_SAMPLES = 4096
+
+
+def median(values: Floats) -> float:
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] / 2 + ordered[len(values) // 2] / 2)
+
+
+def quantile(values: Floats, share: float) -> float:
+    return float(np.sort(values)[round(share * (len(values) - 1))])
+
+
+def row_medians(rows: Floats) -> Floats:
+    ordered, width = np.sort(rows, axis=1), rows.shape[1]
+    return ordered[:, (width - 1) // 2] / 2 + ordered[:, width // 2] / 2
+
+
+def blocks(values: Floats, count: int, widest: int = 512) -> tuple[Floats, Indices]:
+    """`count` rows of neighbouring values, spread from the first to the last, and where each starts."""
+    width = min(len(values) // count, widest)
+    starts = np.arange(count) * (len(values) - width) // max(count - 1, 1)
+    return values[starts[:, None] + np.arange(width)], starts
+
+
+def running_median(values: Floats) -> Floats:
+    """Of three. The ends stay."""
+    before, at, after = values[:-2], values[1:-1], values[2:]
+    smooth = values.copy()
+    smooth[1:-1] = np.maximum(np.minimum(before, at), np.minimum(np.maximum(before, at), after))
+    return smooth
+
+
+def noise(values: Floats) -> float:
+    """The standard deviation around a smooth trend, from second differences."""
+    if len(values) < 3:
+        return 0.0
+    stride = len(values) // _MOST_SAMPLES + 1
+    bends = np.sort(np.abs(values[:-2:stride] - 2 * values[1:-1:stride] + values[2::stride]))
+    # The upper quartile speaks for values so coarsely rounded that most do not change.
+    return float(max(bends[len(bends) // 2] / 1.652, bends[(len(bends) - 1) * 3 // 4] / 2.818))
+
+
+def stretches(mask: NDArray[np.bool_]) -> tuple[Indices, Indices]:
+    """Where each stretch of true values starts, and the index after its last."""
+    padded = np.zeros(len(mask) + 2, dtype=np.bool_)
+    padded[1:-1] = mask
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
+    return edges[::2], edges[1::2]

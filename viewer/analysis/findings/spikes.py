@@ -1,0 +1,227 @@
+"""Spikes of the loss and of the gradient norm.
+
+A point is measured against the level just before it, in units of the noise around it. It is a spike only if
+it lies far beyond where the curve's own lesser peaks lead one to expect the highest: heavy tails raise the bar.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.robust import median, quantile, row_medians, stretches
+from viewer.analysis.findings.subject import Curve, Subject, change, label_of, listed
+from viewer.model.buffer import Floats
+from viewer.model.units import format_number
+
+_FEWEST_POINTS = 12
+# How far above its level a spike must go, as a share of that level.
+_LOSS_RISE, _RESTLESS_RISE, _GRADIENT_RISE = 0.15, 20.0, 5.0
+# In standard deviations: the least spike, and the least peak that tells of the tail.
+_LEAST_SCORE, _PEAK_SCORE = 7.0, 1.3
+# The accepted chance that noise alone gives such a peak anywhere in the curve.
+_CHANCE = 0.004
+_TAIL_PEAKS = 40
+# The tail index that is assumed of a curve with few peaks, and how many peaks that belief is worth.
+_USUAL_TAIL, _USUAL_TAIL_WEIGHT = 0.3, 3
+_MOST_SPIKES = 50
+_MOST_TOLD_APART = 3
+_NOISE_POINTS = 64
+
+
+class Spike(NamedTuple):
+    first: float
+    peak_step: float
+    peak: float
+    level: float
+    # The step at which it is back to normal. None if it is not yet.
+    back: float | None
+
+
+def spikes(subject: Subject, losses: Sequence[Curve], gradient: Curve | None) -> Iterator[Finding]:
+    """What several curves show at once is told once, and a jump at a restart is the restart's."""
+    of_gradient = (
+        _spikes_in(gradient, _GRADIENT_RISE * (4 if gradient.is_restless else 1)) if gradient else []
+    )
+    told: list[Spike] = []
+    for curve in losses:
+        found = _spikes_in(curve, _RESTLESS_RISE if curve.is_restless else _LOSS_RISE)
+        own = _unexplained(subject, curve, found, told)
+        told += found
+        yield from _told(subject, curve, own, gradient, of_gradient)
+    if gradient:
+        yield from _told(subject, gradient, _unexplained(subject, gradient, of_gradient, told), None, [])
+
+
+def _spikes_in(curve: Curve, least_rise: float) -> list[Spike]:
+    count = len(curve)
+    if count < _FEWEST_POINTS:
+        return []
+    values, width = curve.values, min(max(count // 40, 3), 31) | 1
+    levels = _levels_before(values, width)
+    # A rise that is large only beside a loss of nearly nothing cannot be seen on its chart.
+    size = (
+        np.abs(levels)
+        if curve.is_positive
+        else np.maximum(np.abs(levels), np.ptp(levels[len(levels) // 10 :]))
+    )
+    least = np.maximum(least_rise * size, 0.1 * quantile(np.abs(levels), 0.9))
+    highest = np.maximum.reduceat(values, np.arange(0, count, width))
+    if not (highest - levels > least)[1:].any():
+        return []
+    level = np.repeat(levels, width)[:count]
+    scores = values - level
+    if curve.is_positive:
+        scores /= level
+    scores[:width] = 0
+    _in_units_of_noise(scores, 0.002 if curve.is_positive else 0.002 * float(size.max()))
+    peaks = _outliers(scores)
+    if (scores[2:][np.flatnonzero(scores[:-2] > _LEAST_SCORE)] > _LEAST_SCORE).any():
+        # Heavy tails throw single points, so three high ones in a row are judged among their own kind.
+        peaks += _outliers(np.minimum(np.minimum(scores[:-2], scores[1:-1]), scores[2:]))
+    found: list[Spike] = []
+    end = 0
+    for index in sorted(peaks):
+        if index >= end and values[index] - level[index] > least[index // width]:
+            spike, end = _followed(curve, index, float(level[index]), float(scores[index]), end)
+            if (
+                found
+                and curve.steps.searchsorted(spike.first) - curve.steps.searchsorted(found[-1].back or 0) < 5
+            ):
+                earlier = found.pop()
+                spike = max(earlier, spike, key=lambda s: s.peak)._replace(
+                    first=earlier.first, level=earlier.level, back=spike.back
+                )
+            found.append(spike)
+    return [] if _is_periodic(found, curve) else found
+
+
+def _levels_before(values: Floats, width: int) -> Floats:
+    """For each block of points: the median of the block before, or that of five if a spike has raised it."""
+    medians = row_medians(values[: (len(values) - 1) // width * width].reshape(-1, width))
+    padded = np.concatenate([np.full(5, medians[0]), medians])
+    recent = np.stack([padded[lag : lag + len(medians) + 1] for lag in range(5)], axis=1)
+    usual = row_medians(recent)
+    # A block that is low by chance must not make a spike of the next.
+    falls = (recent[:, 4] <= recent[:, 3]) & (recent[:, 3] <= recent[:, 2]) & (recent[:, 2] <= recent[:, 1])
+    return np.where(falls, recent[:, 4], np.minimum(usual, np.maximum(recent[:, 4], recent[:, 3])))
+
+
+def _in_units_of_noise(excess: Floats, least_noise: float) -> None:
+    width = min(_NOISE_POINTS, len(excess) - 1)
+    # Long curves change their noise slowly, so a part of each block stands for it.
+    block = max(width, len(excess) // 2048)
+    starts = np.minimum(np.arange(0, len(excess), block), len(excess) - 1 - width)
+    moves = np.sort(np.abs(np.diff(excess[starts[:, None] + np.arange(width + 1)])), axis=1)
+    noise = np.maximum(
+        np.maximum(moves[:, width // 2] / 0.954, moves[:, width * 3 // 4] / 1.627), least_noise
+    )
+    padded = np.concatenate([noise[:1], noise, noise[-1:]])
+    noise = np.maximum(np.maximum(padded[:-2], padded[2:]), noise)
+    excess /= np.repeat(np.maximum(noise, 1e-300), block)[: len(excess)]
+    # Slow noise moves little from point to point, and yet strays far.
+    excess /= max(quantile(excess[:: len(excess) // 8192 + 1], 0.8) / 0.84, 1.0)
+
+
+def _outliers(scores: Floats) -> list[int]:
+    """The peaks beyond what a power law through the lesser ones allows."""
+    if not scores.max() > _LEAST_SCORE:
+        return []
+    starts, ends = stretches(scores > _PEAK_SCORE)
+    heights = np.maximum.reduceat(scores, starts)
+    kept = min(len(heights), _MOST_SPIKES + _TAIL_PEAKS)
+    order = np.argpartition(-heights, kept - 1)[:kept]
+    order = order[np.argsort(-heights[order])]
+    logs = np.log(heights[order])
+    most = min(int((heights > _LEAST_SCORE).sum()), 2 + len(scores) // 100, _MOST_SPIKES)
+    for count in range(most, 0, -1):
+        tail = logs[count : count + _TAIL_PEAKS]
+        floor = tail[-1] if len(tail) == _TAIL_PEAKS else np.log(_PEAK_SCORE)
+        index = ((tail - floor).sum() + _USUAL_TAIL * _USUAL_TAIL_WEIGHT) / (len(tail) + _USUAL_TAIL_WEIGHT)
+        if logs[count - 1] > floor + index * np.log((len(tail) + 1) / _CHANCE):
+            return [int(starts[i] + np.argmax(scores[starts[i] : ends[i]])) for i in order[:count]]
+    return []
+
+
+def _followed(curve: Curve, index: int, level: float, score: float, earliest: int) -> tuple[Spike, int]:
+    """The whole spike around one of its points, and the index at which it is over."""
+    values, steps = curve.values, curve.steps
+    rise = values[index] - level
+    normal = level + max(2 * rise / score, min(0.1 * rise, 0.1 * abs(level)))
+    start = index - _count_above(values[earliest:index][::-1], normal)
+    end = index + 1 + _count_above(values[index + 1 :], normal)
+    top = start + int(np.argmax(values[start:end]))
+    level = median(values[max(start - 5, 0) : start]) if start else level
+    back = float(steps[end]) if end < len(values) else None
+    return Spike(float(steps[start]), float(steps[top]), float(values[top]), level, back), end
+
+
+def _count_above(values: Floats, limit: float) -> int:
+    """How many values come before the first that is at or below `limit`."""
+    reach = 64
+    while not (below := values[:reach] <= limit).any():
+        if reach >= len(values):
+            return len(values)
+        reach *= 8
+    return int(np.argmax(below))
+
+
+def _is_periodic(found: list[Spike], curve: Curve) -> bool:
+    """A jump at every epoch's end, or at every restart of the schedule, belongs to the routine."""
+    if len(found) < 5:
+        return False
+    gaps = np.diff([spike.first for spike in found])
+    periods = gaps / gaps.min() if gaps.min() > 0 else gaps
+    is_regular = bool(np.abs(periods - np.round(periods)).max() < 0.02 and median(periods) < 1.5)
+    return is_regular and gaps.sum() > 0.6 * (curve.steps[-1] - curve.steps[0])
+
+
+def _unexplained(subject: Subject, curve: Curve, found: list[Spike], told: list[Spike]) -> list[Spike]:
+    seams = subject.series[curve.name].seams
+    return [
+        spike
+        for spike in found
+        if not any(_coincide(curve, spike, other) for other in told)
+        and not any(0 <= _points_between(curve, seam, spike.first) <= 2 for seam in seams)
+        and not (spike.peak < 3 * abs(spike.level) and subject.rate_was_raised(spike.first, spike.peak_step))
+    ]
+
+
+def _points_between(curve: Curve, earlier: float, later: float) -> int:
+    return int(curve.steps.searchsorted(later) - curve.steps.searchsorted(earlier))
+
+
+def _coincide(curve: Curve, one: Spike, other: Spike) -> bool:
+    start, end = max(one.first, other.first), min(one.back or np.inf, other.back or np.inf)
+    return _points_between(curve, end, start) <= 5
+
+
+def _told(
+    subject: Subject, curve: Curve, found: list[Spike], gradient: Curve | None, of_gradient: list[Spike]
+) -> Iterator[Finding]:
+    name, label = curve.name, label_of(curve.name)
+
+    def described(spike: Spike) -> str:
+        size = change(curve.sign * spike.level, curve.sign * spike.peak)
+        text = f"jumps from {curve.shown(spike.level)} to {curve.shown(spike.peak)} ({size})"
+        text += f" at {subject.at(spike.peak_step)}, and "
+        text += "has not come back yet." if spike.back is None else f"is back by {subject.at(spike.back)}."
+        if gradient and (along := [other.peak for other in of_gradient if _coincide(curve, spike, other)]):
+            text += f" {gradient.name} spikes with it, to {gradient.shown(max(along))}."
+        return text
+
+    if len(found) > _MOST_TOLD_APART:
+        first, largest = found[0].first, max(found, key=lambda spike: spike.peak - spike.level)
+        steps = listed([format_number(spike.first, 6) for spike in found], 5)
+        message = f"{name} spikes {len(found)} times, at {subject.run.step_unit}s {steps}."
+        message += f" At worst it {described(largest)}"
+        title = f"{label} spikes {len(found)} times from {subject.at(first)}"
+        yield Finding("spike", name, first, subject.around(name, first, found[-1].peak_step), title, message)
+        return
+    for spike in found:
+        stretch = subject.around(
+            name, spike.first, float(curve.steps[-1]) if spike.back is None else spike.back
+        )
+        title = f"{label} spike at {subject.at(spike.first)}"
+        yield Finding("spike", name, spike.first, stretch, title, f"{name} {described(spike)}")

@@ -1,0 +1,178 @@
+"""A run as the rules see it: which curves matter, and how to speak of them."""
+
+import re
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from viewer.analysis.direction import direction_of, eval_metrics, words_in
+from viewer.analysis.findings.finding import Finding, Stretch
+from viewer.analysis.findings.robust import median
+from viewer.model.buffer import Floats
+from viewer.model.roles import metric_key
+from viewer.model.run import Run
+from viewer.model.series import Series
+from viewer.model.units import format_number
+
+_MOST_LOSSES = 3
+_GRADIENT_NORM = re.compile(r"((optim|optimizer|global|total|loss)_)*(grad(ient)?s?_(l?2_)?)?norm(_total)?")
+# Losses with a moving target: they rise and jump while all goes well.
+_RESTLESS_LOSS = re.compile(
+    r"g|d|loss[dg]|[dg]loss|gan|gen|generator|disc?|discriminator|adv|critic|actor|policy|pg|value|vf|qf?\d?|td|"
+    r"alpha|kld?|surrogate"
+)
+_REWARD = re.compile(r"rewards?|rew|returns?|episodic|episode")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The finite points of a series, negated if need be so that lower is better."""
+
+    name: str
+    steps: Floats
+    values: Floats
+    sign: int = 1
+    is_restless: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def is_positive(self) -> bool:
+        return bool(self.values.min() > 0)
+
+    def shown(self, value: float) -> str:
+        return format_number(self.sign * float(value) + 0.0)
+
+    def before(self, step: float) -> "Curve":
+        end = self.steps.searchsorted(step)
+        return Curve(self.name, self.steps[:end], self.values[:end], self.sign, self.is_restless)
+
+    def near(self, step: float, count: int) -> Floats:
+        """The `count` values around `step`."""
+        start = max(min(int(self.steps.searchsorted(step)) - count // 2, len(self) - count), 0)
+        return self.values[start : start + count]
+
+    def level_at(self, step: float, count: int) -> float:
+        return median(self.near(step, count))
+
+
+class Subject:
+    def __init__(self, run: Run, flipped: Set[str]) -> None:
+        self.run, self.flipped = run, flipped
+        self.series = {name: series for name, series in run.series.items() if len(series)}
+        # The step from which the training's numbers mean nothing, once a rule has found one.
+        self.broke_at = np.inf
+
+    @cached_property
+    def losses(self) -> list[str]:
+        """The total training loss, or a few of its parts where there is none."""
+        names = [name for name, series in self.series.items() if series.role == "loss"]
+        names.sort(key=lambda name: (metric_key(name) != "loss", -len(self.series[name])))
+        return names[: 1 if names and metric_key(names[0]) == "loss" else _MOST_LOSSES]
+
+    @cached_property
+    def gradient_norm(self) -> str | None:
+        return next((name for name in self.series if is_gradient_norm(name)), None)
+
+    @cached_property
+    def evals(self) -> list[str]:
+        return eval_metrics(self.run, self.flipped)
+
+    @cached_property
+    def main(self) -> str | None:
+        """The series that shows best how far the run has come."""
+        return (
+            self.losses[0]
+            if self.losses
+            else max(self.series, key=lambda n: len(self.series[n]), default=None)
+        )
+
+    @cached_property
+    def is_reinforcement(self) -> bool:
+        """Preference tuning logs rewards too, but has an ordinary loss."""
+        rewards = [name for name in self.series if _has_word(name, _REWARD)]
+        return bool(rewards) and not any("chosen" in name for name in rewards)
+
+    @cached_property
+    def clock(self) -> Series | None:
+        """The main series, or else the longest, if its points have times."""
+        timed = [series for series in self.series.values() if series.times is not None]
+        main = self.series.get(self.main or "")
+        return main if main is not None and main.times is not None else max(timed, key=len, default=None)
+
+    def is_restless(self, name: str) -> bool:
+        return self.is_reinforcement or _has_word(name, _RESTLESS_LOSS)
+
+    def rate_was_raised(self, start: float, end: float) -> bool:
+        """Whether a schedule that had lowered the learning rate raised it again, about `start` to `end`."""
+        rate = next((series for series in self.series.values() if series.role == "learning_rate"), None)
+        if rate is None:
+            return False
+        first = max(int(rate.steps.searchsorted(start)) - 2 - len(rate) // 30, 0)
+        values = rate.values[first : int(rate.steps.searchsorted(end)) + 2]
+        lowest = np.minimum.accumulate(values)
+        had_fallen = first > 0 and lowest[-1] < 0.5 * rate.values[:first].max()
+        return bool(had_fallen and (values > 2 * lowest).any())
+
+    def curve(self, name: str) -> Curve:
+        series = self.series[name]
+        steps, values = series.steps, series.values
+        if not (finite := np.isfinite(values)).all():
+            steps, values = steps[finite], values[finite]
+        sign = -1 if direction_of(name, self.flipped) == "higher" else 1
+        return Curve(name, steps, values if sign == 1 else -values, sign, self.is_restless(name))
+
+    def onset_of(self, finding: Finding) -> float:
+        """The step from which a `diverged` finding holds for good. A stray NaN may have come long before."""
+        series = self.series[finding.metric or ""]
+        if finding.kind != "non_finite":
+            return finding.step or 0.0
+        fine = np.flatnonzero(np.isfinite(series.values))
+        return float(series.steps[fine[-1] + 1 if len(fine) else 0])
+
+    def at(self, step: float) -> str:
+        """As in "step 12,345"."""
+        return f"{self.run.step_unit} {format_number(float(step), 6)}"
+
+    def around(self, name: str, start: float, end: float | None = None) -> Stretch:
+        """The steps from `start` to `end`, with enough of the series on both sides to judge them by."""
+        steps, end = self.series[name].steps, start if end is None else end
+        first, last = int(steps.searchsorted(start)), int(steps.searchsorted(end))
+        margin = max((last - first) // 2, min(max(len(steps) // 10, 3), 100))
+        low, high = steps[max(first - margin, 0)], steps[min(last + margin, len(steps) - 1)]
+        low, high = min(float(low), float(start)), max(float(high), float(end))
+        return (low, high) if low < high else (low - 1, high + 1)
+
+
+@lru_cache(maxsize=65536)
+def is_gradient_norm(name: str) -> bool:
+    return bool(_GRADIENT_NORM.fullmatch(metric_key(name)))
+
+
+@lru_cache(maxsize=65536)
+def _has_word(name: str, pattern: re.Pattern[str]) -> bool:
+    return any(map(pattern.fullmatch, words_in(name)))
+
+
+def label_of(name: str) -> str:
+    """How a title begins."""
+    return "Loss" if metric_key(name) == "loss" else "Gradient" if is_gradient_norm(name) else name
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """As in "a, b, c and 4 more"."""
+    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def change(before: float, after: float) -> str:
+    """As in "+12%" or "×40"."""
+    if before > 0 and after >= 3 * before:
+        return f"×{format_number(float(f'{after / before:.2g}'))}"
+    if before * after <= 0:
+        return f"{'+' if after > before else ''}{format_number(after - before, 3)}"
+    percent = 100 * (after - before) / abs(before)
+    return f"{percent:+.0f}%" if abs(percent) >= 10 else f"{percent:+.1f}%"

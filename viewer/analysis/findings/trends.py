@@ -1,0 +1,137 @@
+"""Where the loss is heading: away for good, or nowhere."""
+
+import numpy as np
+
+from viewer.analysis.findings.finding import Finding
+from viewer.analysis.findings.robust import (
+    MEDIAN_ERROR,
+    blocks,
+    median,
+    noise,
+    quantile,
+    row_medians,
+    stretches,
+)
+from viewer.analysis.findings.subject import Curve, Subject, change, label_of
+from viewer.model.buffer import Floats
+
+_FEWEST_POINTS = 5
+_BLOCKS = 64
+# In standard errors of the rise.
+_SURE = 6.0
+# A restless loss has diverged only when it has grown by this factor, and past this value.
+_EXPLOSION = 100.0
+
+_PLATEAU_POINTS, _PLATEAU_BLOCKS = 30, 20
+_PLATEAU_SHARE = 0.3
+# The improvement, as a share of the loss, that counts as none.
+_NO_GAIN = 0.01
+
+
+def divergence(subject: Subject, curve: Curve) -> Finding | None:
+    """The loss ends far above its best level, and is not on its way back."""
+    count = len(curve)
+    if count < _FEWEST_POINTS:
+        return None
+    rows, starts = blocks(
+        curve.values, min(_BLOCKS, count if count < 15 else count // 3 if count < 60 else count // 5)
+    )
+    levels, width = row_medians(rows), rows.shape[1]
+    ending = curve.values[-min(max(count // 50, 3), 25) :]
+    lowest = int(np.argmin(levels))
+    best, end, start = float(levels[lowest]), median(ending), median(curve.values[: min(width, 5)])
+    if not _is_large(curve, start, best, end, curve.values[: starts[lowest] + width]):
+        return None
+
+    # Noise grows with a positive loss, so it is judged in logarithms.
+    scaled = np.log if curve.is_positive else np.asarray
+    heights, rise = scaled(levels), float(scaled(end) - scaled(best))
+    middle = starts[lowest] + width // 2
+    scatter = noise(scaled(curve.values[max(middle - 200, 0) : max(middle + width, 30)]))
+    wander = max(noise(heights[: max(lowest + 2, 8)]), MEDIAN_ERROR * scatter / np.sqrt(width))
+    if rise < _SURE * np.hypot(wander, MEDIAN_ERROR * scatter / np.sqrt(len(ending))) and not (
+        scaled(min(levels[-1], end)) - heights[lowest] > _SURE * np.sqrt(2) * wander
+    ):
+        return None
+    normal = heights[lowest] + min(
+        max(3 * wander, min(0.05 * rise, 0.05 if curve.is_positive else np.inf)), rise / 2
+    )
+    last_normal = int(np.flatnonzero(heights <= normal)[-1])
+    onset = _onset(
+        scaled(curve.values[starts[last_normal] :][: 2 * count // len(levels) + 2]), normal + scatter
+    )
+    first = float(curve.steps[min(starts[last_normal] + onset, count - 2)])
+    peak = max(float(levels[last_normal:].max()), end)
+    if end < max(start, best) + 0.1 * abs(best) and (
+        end - best < 0.7 * (peak - best)
+        or subject.rate_was_raised(first, float(curve.steps[-1]))
+        or _has_come_back_before(levels[: last_normal + 1], end - best)
+    ):
+        return None
+    if end - best < 0.3 * (peak - best) and levels[-2] - end > 0.1 * (end - best):
+        return None  # A huge spike, still falling.
+    name, was = curve.name, curve.sign * best
+    message = (
+        f"{name} leaves its best level of {curve.shown(best)} at {subject.at(first)} and does not come back:"
+    )
+    message += (
+        f" it is about {curve.shown(end)} ({change(was, curve.sign * end)}) by {subject.at(curve.steps[-1])}."
+    )
+    stretch = subject.around(name, first, float(curve.steps[-1]))
+    title = f"{label_of(name)} diverges from {subject.at(first)}"
+    return Finding("divergence", name, first, stretch, title, message, diverged=True)
+
+
+def _is_large(curve: Curve, start: float, best: float, end: float, earlier: Floats) -> bool:
+    rise, gain = end - best, start - best
+    if curve.is_restless:
+        return end > _EXPLOSION * max(quantile(np.abs(earlier[-4096:]), 0.9), 1.0)
+    if best <= 0:
+        return rise > 0.3 * gain and rise > 0.25 * abs(best)
+    has_lost_it_all = gain > 0.15 * best and rise > 0.75 * gain
+    return has_lost_it_all or (rise > 0.5 * best and rise > 0.1 * gain)
+
+
+def _onset(values: Floats, normal: float) -> int:
+    """The index that best parts values below `normal` from those above it."""
+    return int(np.argmax(np.cumsum(np.where(values <= normal, 1, -1)))) + 1
+
+
+def _has_come_back_before(levels: Floats, rise: float) -> bool:
+    """Cycles of the schedule or of the data: it has twice risen about as far, and recovered."""
+    return len(stretches(levels - np.minimum.accumulate(levels) > 0.4 * rise)[0]) >= 2
+
+
+def plateau(subject: Subject, curve: Curve, evaluation: Curve | None) -> Finding | None:
+    """The loss has stayed level for the last part of the run, and is quiet enough to be sure of that."""
+    count = len(curve)
+    if count < _PLATEAU_POINTS or curve.is_restless:
+        return None
+    rows, starts = blocks(curve.values, min(_PLATEAU_BLOCKS, count // 3))
+    levels = row_medians(rows)
+    shortest = round(_PLATEAU_SHARE * len(levels))
+    final = median(levels[-shortest:])
+    error = MEDIAN_ERROR * noise(rows[-shortest:].ravel()) / np.sqrt(rows.shape[1])
+    size = abs(final) if curve.is_positive else max(abs(final), float(levels[0]) - final)
+    if not size or error > 5 * _NO_GAIN * size:
+        return None
+    is_level = np.abs(levels - final) <= _NO_GAIN / 2 * size + 3 * error
+    for block in range(int(np.argmax(is_level)), len(levels) - shortest + 1):
+        flat, half = levels[block:], (len(levels) - block) // 2
+        gain = 2 * abs(flat[:half].mean() - flat[-half:].mean())
+        allowed = _NO_GAIN * size + 2 * error * np.sqrt(2 / half)
+        if is_level[block] and is_level[block:].mean() >= 0.85 and gain <= allowed:
+            break
+    else:
+        return None
+    # A slow, steady fall hides in noise. A plateau is far flatter than what led to it.
+    if block and gain / len(flat) > 0.2 * (levels[0] - final) / block:
+        return None
+    name, first, last = curve.name, float(curve.steps[starts[block]]), float(curve.steps[-1])
+    message = f"{name} has stayed near {curve.shown(median(flat))} since {subject.at(first)}"
+    message += f", the last {1 - starts[block] / count:.0%} of the run." if block else ", its first point."
+    if evaluation and len(later := evaluation.values[evaluation.steps >= first]) > 1:
+        message += f" Meanwhile {evaluation.name} went from {evaluation.shown(later[0])}"
+        message += f" to {evaluation.shown(later[-1])}."
+    title = f"{label_of(name)} is flat from {subject.at(first)}"
+    return Finding("plateau", name, first, subject.around(name, first, last), title, message)

@@ -1,0 +1,142 @@
+"""Whether a run is still going, how far it has come, and when it will be done."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from viewer.model.buffer import Floats
+from viewer.model.run import Run
+from viewer.model.units import format_duration, format_number
+
+State = Literal["live", "finished", "failed", "quiet", "unknown"]
+
+_EARLIEST_UNIX_TIME = 1e8
+_DAY = 86_400
+# A run counts as live for this many of its usual gaps between writes, and at least this long.
+_GAPS_OF_PATIENCE, _LEAST_PATIENCE_SECONDS = 3, 120
+_RECENT_POINTS, _RECENT_SECONDS = 2000, 600
+
+
+class Sightings:
+    """What was seen of a run while it was open. It gives a pace where the log has no times."""
+
+    def __init__(self) -> None:
+        self.has_grown = False
+        self._updated_at: float | None = None
+        self.steps: deque[tuple[float, float]] = deque(maxlen=200)
+
+    def note(self, run: Run) -> None:
+        if run.updated_at is None or run.updated_at == self._updated_at:
+            return
+        step, previous = run.last_step, self.steps[-1][1] if self.steps else None
+        # The first sighting may be of a half-loaded run, or of a step that was logged long before.
+        if self._updated_at is not None and step is not None and step != previous:
+            if previous is not None and step < previous:
+                self.steps.clear()
+            self.steps.append((run.updated_at, step))
+        self.has_grown |= self._updated_at is not None and len(self.steps) > 1
+        self._updated_at = run.updated_at
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State
+    # Such as "Live" or "No update for 12 min".
+    words: str
+    step: float | None = None
+    planned: float | None = None
+    steps_per_second: float | None = None
+    seconds_left: float | None = None
+    unit: str = "step"
+
+    @property
+    def share(self) -> float | None:
+        return None if self.step is None or not self.planned else max(self.step / self.planned, 0)
+
+    @property
+    def position(self) -> str:
+        if self.step is None:
+            return ""
+        text = f"{self.unit} {format_number(self.step)}"
+        return f"{text} of {format_number(self.planned)}" if self.planned else text
+
+    @property
+    def pace(self) -> str:
+        if not (rate := self.steps_per_second):
+            return ""
+        speed = f"{format_number(rate, 3)} {self.unit}s/s"
+        speed = speed if rate >= 0.5 else f"{format_duration(1 / rate)} per {self.unit}"
+        return speed if self.seconds_left is None else f"{speed} · {_roughly(self.seconds_left)} left"
+
+    def __str__(self) -> str:
+        return " · ".join(filter(None, (self.words, self.position, self.pace)))
+
+
+def progress_of(run: Run, now: float, sightings: Sightings | None = None) -> Progress:
+    step, planned = run.last_step, run.planned_steps
+    # A plan that the run has passed was not its plan. One that counts from 0 ends a step early.
+    if not planned or planned < 0 or (step or 0) > planned:
+        planned = None
+    times, steps = _recent(run, sightings)
+    rate = float((steps[-1] - steps[0]) / (times[-1] - times[0])) if len(times) > 1 else None
+    state, words = _state(run, now, times, bool(planned and (step or 0) >= planned - 1 > 0), sightings)
+    left = (planned - step) / rate if state == "live" and planned and step is not None and rate else None
+    return Progress(state, words, step, planned, rate, left, run.step_unit)
+
+
+def _state(
+    run: Run, now: float, times: Floats, reached_plan: bool, sightings: Sightings | None
+) -> tuple[State, str]:
+    if run.state in ("failed", "killed"):
+        code = f", exit code {run.exit_code}" if run.exit_code else ""
+        return "failed", run.state.capitalize() + code
+    if run.state == "finished" or reached_plan:
+        return "finished", "Finished"
+    if run.updated_at is None:
+        return "unknown", ""
+    logged_at = _last_logged(run)
+    # Copying a folder renews its files' times. A log's own may be in another time zone, hence the day.
+    was_copied = logged_at is not None and logged_at < run.updated_at - _DAY
+    silence = max(now - (logged_at if logged_at and was_copied else run.updated_at), 0)
+    usual_gap = float(np.median(np.diff(times))) if len(times) > 1 else 0
+    if silence > max(_LEAST_PATIENCE_SECONDS, _GAPS_OF_PATIENCE * usual_gap):
+        return "quiet", f"No update for {_roughly(silence)}"
+    if logged_at is not None or (sightings and sightings.has_grown):
+        return "live", "Live"
+    return "unknown", f"Updated {_roughly(silence)} ago" if silence >= 60 else "Just updated"
+
+
+def _last_logged(run: Run) -> float | None:
+    clocks = [series.times for series in run.series.values()] + [each.steps for each in run.system.values()]
+    lasts = (float(times[-1]) for times in clocks if times is not None and len(times))
+    return max((last for last in lasts if last > _EARLIEST_UNIX_TIME), default=None)
+
+
+def _recent(run: Run, sightings: Sightings | None) -> tuple[Floats, Floats]:
+    """Rising times and their steps, over the last minutes of the latest attempt."""
+    series = run.main_loss or max(run.series.values(), key=len, default=None)
+    if series is not None and series.times is not None:
+        start = int(series.steps.searchsorted(max(series.seams))) if series.seams else 0
+        recent = slice(max(start, len(series) - _RECENT_POINTS), None)
+        times, steps = series.times[recent], series.steps[recent]
+    else:
+        times, steps = np.array(sightings.steps if sightings else ()).reshape(-1, 2).T
+    known = np.isfinite(times)
+    times, steps = np.maximum.accumulate(times[known]), steps[known]
+    moved = np.diff(times, prepend=-np.inf) > 0
+    times, steps = times[moved], steps[moved]
+    first = (
+        max(min(int(times.searchsorted(times[-1] - _RECENT_SECONDS)), len(times) - 5), 0) if len(times) else 0
+    )
+    return times[first:], steps[first:]
+
+
+def _roughly(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if minutes < 60:
+        return f"{minutes} min" if seconds >= 60 else f"{seconds:.0f} s"
+    if seconds < 2 * _DAY:
+        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{seconds / _DAY:,.0f} days" if seconds < 730 * _DAY else f"{seconds / _DAY / 365.25:.0f} years"

@@ -1,0 +1,111 @@
+"""Say what went wrong in runs: NaNs, spikes, divergence, overfitting, slowdowns, crashes and more.
+
+The exit status is 3 if there is a warning or an error, 0 if there is none, and 1 if no run was read.
+"""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from viewer.analysis.direction import flip, with_direction
+from viewer.analysis.findings import SEVERITIES, Finding, findings_of
+from viewer.cli.reading import add_path_arguments, read_runs
+from viewer.model.problem import printable
+from viewer.model.roles import metric_key
+from viewer.model.run import Run
+from viewer.model.units import count_of
+
+_TROUBLE = 3
+_STYLES = {"error": "bold red", "warning": "yellow", "info": "dim"}
+
+_Checked = Sequence[tuple[Run, Sequence[Finding]]]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_path_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print strict JSON, for scripts")
+    for option, meaning in (
+        ("--flip", "reverse which way is better for a metric"),
+        ("--lower", "a metric is better when lower"),
+        ("--higher", "a metric is better when higher"),
+    ):
+        parser.add_argument(
+            option, metavar="METRIC", action="append", default=[], help=f"{meaning}; repeatable"
+        )
+
+
+def run(args: argparse.Namespace) -> int:
+    runs, _ = read_runs(args.paths, args.cache)
+    flipped = _directions(args, runs)
+    checked = [(each, findings_of(each, flipped)) for each in runs]
+    if args.json:
+        found = [_as_json(each, finding) for each, findings in checked for finding in findings]
+        print(json.dumps({"format": 1, "findings": found}, indent=2, allow_nan=False))
+    elif runs:
+        _print(checked)
+    if not runs:
+        return 1
+    return _TROUBLE if any(finding.severity != "info" for _, found in checked for finding in found) else 0
+
+
+def _directions(args: argparse.Namespace, runs: Sequence[Run]) -> frozenset[str]:
+    flipped: frozenset[str] = frozenset()
+    for name in {metric_key(name): name for name in args.flip}.values():
+        flipped = flip(flipped, name)
+    for name in args.lower:
+        flipped = with_direction(flipped, name, "lower")
+    for name in args.higher:
+        flipped = with_direction(flipped, name, "higher")
+    known = {metric_key(name) for each in runs for name in each.series}
+    for name in (*args.flip, *args.lower, *args.higher):
+        if runs and metric_key(name) not in known:
+            print(printable(f"runview: no run has a metric named “{name}”"), file=sys.stderr)
+    return flipped
+
+
+def _as_json(run: Run, finding: Finding) -> dict[str, Any]:
+    return {
+        "run": run.name,
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "metric": finding.metric,
+        "step": None if finding.step is None else _number(finding.step),
+        "message": finding.message,
+        "title": finding.title,
+        "stretch": finding.stretch and [_number(step) for step in finding.stretch],
+        "diverged": finding.diverged,
+        "path": run.path,
+    }
+
+
+def _number(step: float) -> float:
+    return int(step) if step.is_integer() else step
+
+
+def _print(checked: _Checked) -> None:
+    from rich.padding import Padding
+    from rich.text import Text
+
+    from viewer.cli.info_text import _Console
+
+    console = _Console(highlight=False, markup=False, emoji=False)
+    for each, findings in checked:
+        heading = Text.assemble((printable(each.name), "bold"), (printable(f"  {each.path}"), "dim"))
+        console.print(heading, soft_wrap=True)
+        for finding in findings:
+            severity = (f"  {finding.severity:8} ", _STYLES[finding.severity])
+            console.print(Text.assemble(severity, printable(finding.title)), soft_wrap=True)
+            # In a pipe, a message stays on one line for grep.
+            if console.is_terminal:
+                console.print(Padding(Text(printable(finding.message), "dim"), (0, 0, 0, 11), expand=False))
+            else:
+                console.print(" " * 11 + printable(finding.message), soft_wrap=True)
+        if not findings:
+            console.print("  Nothing was found." if each.series or each.system else "  No curves to check.")
+        console.print()
+    counts = Counter(finding.severity for _, findings in checked for finding in findings)
+    trouble = " and ".join(count_of(counts[level], level) for level in SEVERITIES[:2] if counts[level])
+    console.print(f"{trouble or 'No errors or warnings were found'} in {count_of(len(checked), 'run')}.")
