@@ -16,6 +16,7 @@ from viewer.ui.appearance import Appearance
 from viewer.ui.chart_state import ChartState
 from viewer.ui.panels.charts import ChartGrid
 from viewer.ui.settings import Settings
+from viewer.ui.sheets import CurveSheet
 from viewer.ui.workspace import Workspace
 
 POINTS = 1_000_000
@@ -57,7 +58,7 @@ class Product:
     def __init__(self, columns):
         self.workspace, self.state = Workspace(), ChartState(Settings())
         self.appearance = Appearance("light", self.workspace)
-        self.grid = ChartGrid(self.workspace, self.state, self.appearance)
+        self.grid = ChartGrid(CurveSheet(self.workspace, self.state), self.appearance)
         self.show_runs([(STEPS.copy(), values) for values in columns])
         self.state.maximise("loss")
         self.grid.resize(CHART)

@@ -36,7 +36,7 @@ def test_the_footnote_explains_only_what_is_drawn():
 def test_csv_holds_the_logged_points_in_view():
     values = 5 + noise(500)
     values[11] = np.nan
-    rows = rows_of(figure_of([spec_of(run_of('a,"b', {"loss": values}), y_scale="log")], x_range=(10, 12)))
+    rows = rows_of(figure_of([spec_of(run_of('a,"b', {"loss": values}), y_scale="log")], [(10, 12)]))
     assert rows[0] == ["run", "metric", "step", "value"]
     assert rows[1:] == [['a,"b', "loss", str(step), repr(float(values[step]))] for step in (10, 11, 12)]
 

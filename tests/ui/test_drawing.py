@@ -40,7 +40,7 @@ def on_screen(qtbot):
 
 
 def in_figure(spec, x_range=None):
-    drawing = ChartsDrawing(figure_of([spec], x_range))
+    drawing = ChartsDrawing(figure_of([spec], x_range and [x_range]))
     picture = pixels_of(as_image(drawing, Canvas(960, 520, 96, LIGHT)))
     x_range = drawing.figure.panels[0].x_range
     return Plot(picture, QRectF(drawing.plot_areas[0]), x_range, spec.fitted_y(x_range))

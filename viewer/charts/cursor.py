@@ -7,6 +7,7 @@ import numpy as np
 
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec, Line
+from viewer.charts.trace import Trace
 
 _NEAR_PIXELS = 6
 
@@ -37,6 +38,16 @@ def readings_at(spec: ChartSpec, x: float, reach: float) -> list[Reading]:
             index = after - 1 if after and x - at[after - 1] < at[after] - x else after
             found.append(Reading(line, float(at[index]), float(line.trace.values[index])))
     return found
+
+
+def thread_at(spec: ChartSpec, x: float, y: float) -> Reading | None:
+    """The cell of a threads-by-time chart."""
+    history = spec.history
+    row = len(history.numbers) - 1 - math.floor(y) if history else 0
+    found = history.reading_at(x, row) if history else None
+    if not (history and found):
+        return None
+    return Reading(Line("", f"Thread {history.numbers[row]}", "", spec.title, Trace(log=False)), *found)
 
 
 def point_near(spec: ChartSpec, x: float, y: float, per_pixel: Range) -> Reading | None:

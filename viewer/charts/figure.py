@@ -3,11 +3,12 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec, Line, fitted_x_ranges
+from viewer.model.buffer import Floats
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,10 @@ class Figure:
 
 
 def figure_of(
-    specs: Sequence[ChartSpec], x_range: Range | None = None, y_ranges: dict[str, Range] | None = None
+    specs: Sequence[ChartSpec],
+    x_ranges: Sequence[Range] | None = None,
+    y_ranges: dict[str, Range] | None = None,
+    title: str | None = None,
 ) -> Figure:
     lines = [line for spec in specs for line in spec.lines]
     runs = {line.run_id: line for line in lines}
@@ -56,10 +60,11 @@ def figure_of(
     legend = [LegendEntry(line.label, line.colour, run_variants[run_id]) for run_id, line in runs.items()]
     legend += [LegendEntry(name, None, variant) for variant, name in dashed]
     panels = (
-        Panel(spec, x_range or fitted, (y_ranges or {}).get(spec.key))
-        for spec, fitted in zip(specs, fitted_x_ranges(specs), strict=True)
+        Panel(spec, x_range, (y_ranges or {}).get(spec.key))
+        for spec, x_range in zip(specs, x_ranges or fitted_x_ranges(specs), strict=True)
     )
-    return Figure(_title(specs, list(runs.values())), tuple(panels), tuple(legend), _footnote(lines))
+    title = _title(specs, list(runs.values())) if title is None else title
+    return Figure(title, tuple(panels), tuple(legend), _footnote(lines))
 
 
 def _title(specs: Sequence[ChartSpec], runs: Sequence[Line]) -> str:
@@ -99,13 +104,20 @@ def as_csv(figure: Figure) -> bytes:
         ]
     )
     for panel in figure.panels:
-        for line in panel.spec.lines:
-            at, values = line.trace.all_x, line.trace.values
+        for label, name, at, values in _columns(panel.spec):
             shown = slice(at.searchsorted(panel.x_range[0]), at.searchsorted(panel.x_range[1], side="right"))
-            run, name = _inert(line.label), _inert(line.name)
+            run, name = _inert(label), _inert(name)
             points = zip(at[shown].tolist(), values[shown].tolist(), strict=True)
             writer.writerows((run, name, int(x) if x.is_integer() else x, value) for x, value in points)
     return text.getvalue().encode(errors="replace")
+
+
+def _columns(spec: ChartSpec) -> Iterator[tuple[str, str, Floats, Floats]]:
+    for line in spec.lines:
+        yield line.label, line.name, line.trace.all_x, line.trace.values
+    if history := spec.history:
+        for row, number in enumerate(history.numbers):
+            yield f"Thread {number}", spec.title, *history.samples(row)
 
 
 def _inert(text: str) -> str:

@@ -1,13 +1,19 @@
 """The per-core heatmap, as numbers and words."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from viewer.charts.core_history import Shades, shades_of
 from viewer.charts.scales import Range
 from viewer.model.machine import Machine
 from viewer.model.units import count_of, format_frequency
 
-_MAX_CELLS = 8192
+HISTORY_SAMPLES = 120
+_MAX_CELLS, _MOST_GROUPS = 8192, 16
 # Frequencies wander a little around the rated one without boosting.
 _BOOST_MARGIN = 1.02
 
@@ -23,9 +29,61 @@ class HeatmapSpec:
     tips: tuple[str, ...]
     # What the two ends of the scale stand for. None when nothing was measured.
     scale: tuple[str, str] | None
+    # Sockets or NUMA nodes, each with its number of threads. The threads are in this order.
+    groups: tuple[tuple[str, int], ...] = ()
+    # Set where the colours are frequencies.
+    mhz_range: Range | None = None
 
 
 def heatmap_of(machine: Machine, prefer_frequency: bool = False) -> HeatmapSpec | None:
+    spec = _in_order_of_number(machine, prefer_frequency)
+    homes = _homes(machine, len(spec.numbers)) if spec else []
+    if spec is None or len(set(homes)) < 2:
+        return spec
+    order = sorted(range(len(homes)), key=homes.__getitem__)
+    return replace(
+        spec,
+        shades=tuple(spec.shades[index] for index in order),
+        numbers=tuple(spec.numbers[index] for index in order),
+        tips=tuple(spec.tips[index] for index in order),
+        groups=tuple((home[-1], count) for home, count in sorted(Counter(homes).items())),
+    )
+
+
+def recent_shades(history: Sequence[Machine], spec: HeatmapSpec) -> Shades:
+    """Threads by samples, with the rows and the colours of `spec`, and the newest sample last."""
+    values = np.full((len(spec.numbers), HISTORY_SAMPLES), np.nan)
+    rows = {number: row for row, number in enumerate(spec.numbers)}
+    for column, machine in enumerate(history, HISTORY_SAMPLES - len(history)):
+        readings = (machine.core_mhz if spec.mhz_range else machine.core_percent) or ()
+        for number, reading in zip(machine.core_ids or range(len(readings)), readings, strict=False):
+            if number in rows and reading is not None:
+                values[rows[number], column] = reading
+    return shades_of(values, spec.mhz_range or (0, 100))
+
+
+def _homes(machine: Machine, count: int) -> list[tuple[int, int, str]]:
+    """Each thread's socket, node and their label. Nodes count only where they divide a socket."""
+    sockets, nodes = (
+        [-1 if each is None else each for each in found] if found and len(found) == count else [-1] * count
+        for found in (machine.core_sockets, machine.core_nodes)
+    )
+    pairs = set(zip(sockets, nodes, strict=True))
+    by_socket, by_node = len(set(sockets)) > 1, len(set(sockets)) < len(pairs) <= _MOST_GROUPS
+    if len(set(sockets)) > min(_MOST_GROUPS, count // 2):  # Virtual machines give each thread a socket.
+        return []
+
+    def home(socket: int, node: int) -> tuple[int, int, str]:
+        names = [f"socket {socket}"] * (by_socket and socket >= 0) + [f"NUMA node {node}"] * (
+            by_node and node >= 0
+        )
+        label = ", ".join(names) or "unknown"
+        return socket, node if by_node else 0, label[0].upper() + label[1:]
+
+    return list(map(home, sockets, nodes))
+
+
+def _in_order_of_number(machine: Machine, prefer_frequency: bool) -> HeatmapSpec | None:
     loads, speeds = machine.core_percent or (), machine.core_mhz or ()
     count = min(len(loads) or max(len(speeds), machine.cpu_logical or 0), _MAX_CELLS)
     if not count:
@@ -53,7 +111,9 @@ def heatmap_of(machine: Machine, prefer_frequency: bool = False) -> HeatmapSpec 
     shades = tuple(None if speed is None else (speed - low) / (high - low) for speed in speeds)
     title = "Frequency per thread" if loads else "Frequency snapshot per thread, not load"
     scale = format_frequency(low), format_frequency(high)
-    return HeatmapSpec(title, _frequency_remark(known, machine), shades, numbers, tips, scale)
+    return HeatmapSpec(
+        title, _frequency_remark(known, machine), shades, numbers, tips, scale, (), (low, high)
+    )
 
 
 def _frequency_scale(known: list[float], machine: Machine) -> Range:

@@ -1,8 +1,9 @@
 """Where each chart goes in the window. Only those in sight are then built."""
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from viewer.charts.catalogue import HEADLINE, Metric, Section
@@ -10,6 +11,7 @@ from viewer.charts.catalogue import HEADLINE, Metric, Section
 GAP = 10
 _NARROWEST_CHART, _MOST_COLUMNS = 330, 4
 _LOWEST_CHART, _TALLEST_CHART = 200, 340
+_LOWEST_STACKED_CHART = 150
 _LEAD_SHARE = 0.56
 _STRIP_HEIGHT = 26
 
@@ -55,6 +57,29 @@ def lay_out(
             room // 2 if len(chart_rows) == 2 else min(room // 2, _TALLEST_CHART), _LOWEST_CHART
         )
 
+    return _slots(rows, width, lead, usual)
+
+
+def stack(
+    sections: Sequence[Section], collapsed: Set[str], is_wide: Callable[[str], bool], width: int, height: int
+) -> list[Slot]:
+    """Low charts in few columns, so that one moment lines up down the window. Wide ones get a row each."""
+    rows: list[_Row] = []
+    columns = min(max(width // _NARROWEST_CHART, 1), 3)
+    for section in sections:
+        if section.title != HEADLINE:
+            rows.append(_Row("heading", [section.title]))
+        if section.title not in collapsed:
+            rows += [_Row("chart", [m.key]) for m in section.metrics if is_wide(m.key)]
+            narrow = [metric for metric in section.metrics if not is_wide(metric.key)]
+            rows += _chart_rows(narrow, columns, fill=section.title == HEADLINE)
+    above_fold = max(len(list(takewhile(lambda row: row.kind == "chart", rows))), 1)
+    tall = (height - _STRIP_HEIGHT - 2 * GAP) // above_fold - GAP
+    tall = min(max(tall, _LOWEST_STACKED_CHART), _TALLEST_CHART)
+    return _slots(rows, width, tall, tall)
+
+
+def _slots(rows: Sequence[_Row], width: int, lead: int, usual: int) -> list[Slot]:
     slots, top = [], GAP
     for row in rows:
         tall = _STRIP_HEIGHT if row.kind != "chart" else lead if row.is_lead else usual

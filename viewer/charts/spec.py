@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from viewer.charts.catalogue import Metric, names_in
+from viewer.charts.core_history import CoreHistory
 from viewer.charts.scales import Range, ScaleChoice, padded, union, wants_log
 from viewer.charts.smoothing import DEFAULT_AMOUNT, SHORTEST_SMOOTHED
 from viewer.charts.trace import Trace
@@ -14,7 +15,7 @@ from viewer.charts.x_axis import STEP, XAxis
 from viewer.model.buffer import Floats, starts_with
 from viewer.model.run import Run
 from viewer.model.series import Points, Series
-from viewer.model.units import count_of
+from viewer.model.units import count_of, format_exact, format_number
 
 _X_PADDING, _Y_PADDING = 0.02, 0.07
 # Growing a trace at all takes as long as this many points do.
@@ -66,6 +67,12 @@ class ChartSpec:
     notes: tuple[str, ...] = ()
     # False while the builder has yet to take in some of the points.
     is_whole: bool = True
+    # Set for hardware readings. Those are read to a few digits, where a logged metric is read exactly.
+    unit: str | None = None
+    # What the fitted y range holds at the least.
+    least_y: Range | None = None
+    # Drawn instead of lines, with a row for each thread.
+    history: CoreHistory | None = None
     _traces: list[Trace] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
@@ -77,12 +84,21 @@ class ChartSpec:
         return dict(sorted({line.variant: line.name for line in self.lines if line.variant}.items()))
 
     def x_extent(self) -> Range | None:
-        return union(trace.x_range for trace in self._traces)
+        return self.history.x_range if self.history else union(trace.x_range for trace in self._traces)
 
     def fitted_y(self, x_range: Range) -> Range:
         """A range that holds everything in `x_range`: nothing is clipped unless the user zooms."""
+        if self.history:
+            return 0, len(self.history.numbers)
         extent = union(trace.y_range(x_range) for trace in self._traces)
-        return padded(extent or union(trace.y_range() for trace in self._traces), _Y_PADDING, self.log)
+        extent = extent or union(trace.y_range() for trace in self._traces)
+        return padded(union((extent, self.least_y)), _Y_PADDING, self.log)
+
+    def format(self, value: float) -> str:
+        if self.unit is None:
+            return format_exact(value)
+        unit = "" if " " in self.unit else self.unit
+        return f"{format_number(value)}{'' if unit == '%' else ' '}{unit}".rstrip()
 
 
 def fitted_x_ranges(specs: Sequence[ChartSpec]) -> list[Range]:
@@ -104,6 +120,10 @@ def fitted_x_ranges(specs: Sequence[ChartSpec]) -> list[Range]:
     ]
     shared = union(extent for extent, apart in zip(extents, own, strict=True) if not apart)
     return [padded(extent or shared, _X_PADDING) for extent in own]
+
+
+def common_x_range(specs: Sequence[ChartSpec]) -> Range:
+    return padded(union(spec.x_extent() for spec in specs), _X_PADDING)
 
 
 def eval_twin(key: str) -> str:

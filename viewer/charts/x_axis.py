@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from viewer.model.units import format_duration, format_number
 
 # Times above this are Unix times; below it they already count from the start.
 _EARLIEST_UNIX_TIME = 1e8
+_starts: WeakKeyDictionary[Run, float] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class XAxis:
 
     def is_known_to(self, run: Run) -> bool:
         if self == TIME:
-            return any(series.times is not None for series in run.series.values())
+            return bool(run.system) or any(series.times is not None for series in run.series.values())
         return self == STEP or (self == EPOCH and run.step_unit == "epoch") or self._source(run) is not None
 
     def positions(self, run: Run, points: Points) -> Floats | None:
@@ -73,18 +75,28 @@ class XAxis:
 STEP, EPOCH, TIME = XAxis("step"), XAxis("epoch"), XAxis("time")
 
 
+def is_unix_time(times: Floats) -> bool:
+    return len(times) > 0 and bool(np.fmax(times[0], times[-1]) > _EARLIEST_UNIX_TIME)
+
+
+def start_of(run: Run) -> float:
+    """The Unix time of the run's first point or hardware reading, and 0 if it has none."""
+    if run not in _starts:
+        attempts = (each for series in run.series.values() for each in (series, *series.superseded))
+        clocks = [each.times for each in attempts] + [readings.steps for readings in run.system.values()]
+        firsts = (_first_known(times) for times in clocks if times is not None and is_unix_time(times))
+        _starts[run] = min(firsts, default=0.0)
+    return _starts[run]
+
+
+def _first_known(times: Floats) -> float:
+    return float(times[0] if times[0] > _EARLIEST_UNIX_TIME else times[times > _EARLIEST_UNIX_TIME][0])
+
+
 def _elapsed(run: Run, points: Points) -> Floats | None:
     if points.times is None or not len(points):
         return None
-    if not np.fmax.reduce(points.times[[0, -1]]) > _EARLIEST_UNIX_TIME:
-        return points.times
-    attempts = (each for series in run.series.values() for each in (series, *series.superseded))
-    firsts = (float(each.times[0]) for each in attempts if each.times is not None and len(each))
-    start = min(
-        (first for first in firsts if first > _EARLIEST_UNIX_TIME), default=np.fmin.reduce(points.times)
-    )
-    elapsed: Floats = points.times - start
-    return elapsed
+    return points.times - start_of(run) if is_unix_time(points.times) else points.times
 
 
 def _epochs(logged: Points, steps: Floats) -> Floats | None:

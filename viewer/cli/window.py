@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     if has_display():
         from viewer.ui.app import run_window
 
-        return run_window(args.paths, args.demo)
+        return run_window(args.paths, args.demo, args.cache)
 
     from viewer.cli import info
 

@@ -30,14 +30,14 @@ def create_application(offscreen: bool = False) -> QApplication:
     return application
 
 
-def run_window(paths: Sequence[str], demo: bool) -> int:
+def run_window(paths: Sequence[str], demo: bool, cache: bool = True) -> int:
     application = create_application()
     from viewer.ui.dialogs.failure import FailureReporter
     from viewer.ui.window import MainWindow
 
     # The window gives up the GIL at every call into Qt, and should get it back quickly.
     sys.setswitchinterval(_THREAD_TURN_SECONDS)
-    window = MainWindow()
+    window = MainWindow(cache)
     FailureReporter(window).install()
     window.opener.loader.start()
     window.opener.open(paths)

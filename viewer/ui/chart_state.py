@@ -40,6 +40,23 @@ class ChartState(QObject):
     def pinned(self) -> list[str]:
         return self._settings.pinned
 
+    def copy(self) -> "ChartState":
+        twin = ChartState(self._settings)
+        twin.x_axis, twin.filter, twin.x_range = self.x_axis, self.filter, self.x_range
+        twin.y_ranges, twin._options = dict(self.y_ranges), dict(self._options)
+        return twin
+
+    def look_where(self, other: "ChartState") -> None:
+        """Take over the zoom and the cursor, if they are on the same axis."""
+        if other.x_axis != self.x_axis:
+            return
+        zoomed, pointed = self.x_range != other.x_range, self.cursor != other.cursor
+        self.x_range, self.cursor = other.x_range, other.cursor
+        if zoomed:
+            self.view_changed.emit()
+        if pointed:
+            self.cursor_changed.emit()
+
     def options(self, key: str) -> ChartOptions:
         return self._options.get(key, ChartOptions())
 

@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QApplication, QMenu
 from viewer.locations import write_atomically
 from viewer.ui.dialogs.export import ExportDialog, remembered_canvas
 from viewer.ui.dialogs.failure import show_message, versions
-from viewer.ui.dialogs.files import choose_to_open, choose_to_save
+from viewer.ui.dialogs.files import choose_folder, choose_to_open, choose_to_save
 from viewer.ui.dialogs.reading_rule import ReadingRuleDialog
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
 from viewer.ui.export.output import as_image
 from viewer.ui.export.sources import ExportSources
-from viewer.ui.icons import icon
+from viewer.ui.icons import icon, tinted_icon
 from viewer.ui.panels.welcome import short_path
 from viewer.ui.text import menu_text
 
@@ -32,28 +32,33 @@ class Commands(QObject):
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self._window = window
-        opener, state, add = window.opener, window.state, self._action
-        self._sources = ExportSources(window.workspace, state, window.grid, window.hardware)
+        opener, add = window.opener, self._action
 
         self.open = add("&Open…", ["Ctrl+O"], partial(self._choose, False), "file-outline")
         self.open_folder = add(
             "Open &Folder…", ["Ctrl+Shift+O"], partial(self._choose, True), "folder-outline"
         )
-        self.demo = add("Open the &Demo", [], opener.open_demo)
+        self.demo = add("Open the De&mo", [], opener.open_demo)
         self.paste = add("&Paste a Path or Log", ["Ctrl+V"], self._paste)
         self.export = add("&Export…", ["Ctrl+E"], self.export_figure, "image-outline")
         self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], self.copy_figure)
         self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
+        self.record = add("Recor&d This Machine…", ["Ctrl+R"], self._toggle_recording)
         self.close_run = add("Close &Run", ["Ctrl+W"], window.sidebar.run_list.close_chosen)
         self.close_all = add("Close &All", ["Ctrl+Shift+W"], opener.close_all)
         self.quit = add("&Quit", ["Ctrl+Q"], window.close)
         self.quit.setMenuRole(QAction.MenuRole.QuitRole)
 
         self.find = add("&Filter Metrics", ["/", "Ctrl+F"], window.focus_filter)
-        self.zoom_in = add("Zoom &In", ["+", "="], partial(window.grid.zoom, _ZOOM_STEP))
-        self.zoom_out = add("Zoom &Out", ["-"], partial(window.grid.zoom, 1 / _ZOOM_STEP))
-        self.reset_zoom = add("&Reset Zoom", ["0"], state.reset_view)
+        self.zoom_in = add("Zoom &In", ["+", "="], lambda: window.front_grid.zoom(_ZOOM_STEP))
+        self.zoom_out = add("Zoom &Out", ["-"], lambda: window.front_grid.zoom(1 / _ZOOM_STEP))
+        self.reset_zoom = add("&Reset Zoom", ["0"], lambda: window.front_grid.state.reset_view())
         self.back = add("&Back to All Charts", ["Esc"], window.leave_detour)
+        self.tabs = [
+            add(f"{name} Tab", [f"Alt+{number}"], partial(window.tabs.show_page, page))
+            for number, (name, page) in enumerate(window.tabs.pages.items(), 1)
+        ]
+        self.follow = self._switch("Fo&llow Files", "Ctrl+L", True, window.show_following)
         self.this_machine = self._switch("This &Machine", "Ctrl+M", False, window.show_this_machine)
         self.this_machine.setIcon(icon("chip"))
         self.show_runs = self._switch(
@@ -72,12 +77,17 @@ class Commands(QObject):
         self.this_machine.setIconText("This machine")
         self.open.setIconText("Open…")
         self.export.setIconText("Export…")
+        self.show_recording()
         self.menus = self._build_menus()
+
+    @property
+    def _sources(self) -> ExportSources:
+        return ExportSources(self._window.front_grid, self._window.hardware)
 
     def enable_what_applies(self, has_runs: bool, has_curves: bool) -> None:
         for action in (self.close_run, self.close_all):
             action.setEnabled(has_runs)
-        for action in (self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back):
+        for action in (self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back, *self.tabs):
             action.setEnabled(has_curves)
         for action in (self.export, self.copy_image):
             action.setEnabled(has_curves or self._window.hardware.machine is not None)
@@ -132,6 +142,27 @@ class Commands(QObject):
 
         self._window.background.write(path, job, f"Saved {path}")
 
+    def show_recording(self) -> None:
+        running = self._window.recording.is_running
+        self.record.setText("Stop Recor&ding" if running else "Recor&d This Machine…")
+        self.record.setIconText("Stop recording" if running else "Record…")
+        error = self._window.appearance.theme.error
+        self.record.setIcon(tinted_icon("stop-circle", error) if running else icon("record-circle-outline"))
+
+    def _toggle_recording(self) -> None:
+        window = self._window
+        if window.recording.is_running:
+            window.recording.stop()
+            self.show_recording()
+        else:
+            start = window.settings.recordings_folder or os.path.expanduser("~")
+            choose_folder(window, "Record this machine into a new folder in", start, self._record_in)
+
+    def _record_in(self, folder: str) -> None:
+        self._window.settings.recordings_folder = folder
+        self._window.recording.start(folder)
+        self.show_recording()
+
     def _action(self, text: str, keys: list[str], slot: Callable[[], object], icon_name: str = "") -> QAction:
         action = QAction(text, self)
         action.setShortcuts([QKeySequence(each) for each in keys])
@@ -158,14 +189,15 @@ class Commands(QObject):
         _add_groups(
             file,
             [self.demo, self.paste],
-            [self.export, self.copy_image, self.snapshot],
+            [self.export, self.copy_image, self.snapshot, self.record],
             [self.close_run, self.close_all],
             [self.quit],
         )
         _add_groups(
             view,
             [self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back],
-            [self.this_machine, self.show_runs, self.show_hardware, self.show_problems],
+            self.tabs,
+            [self.follow, self.this_machine, self.show_runs, self.show_hardware, self.show_problems],
         )
         themes, exclusive = view.addMenu("&Theme"), QActionGroup(self)
         for choice, text in (("system", "Follow the &System"), ("light", "&Light"), ("dark", "&Dark")):
@@ -196,7 +228,7 @@ class Commands(QObject):
             self._window.status.tell("The clipboard holds no path or text")
 
     def _in_front(self) -> str:
-        maximised = self._window.state.maximised
+        maximised = self._window.front_grid.state.maximised
         return f"chart:{maximised}" if maximised else ""
 
     def _confirm_copy(self) -> None:

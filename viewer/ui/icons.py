@@ -1,5 +1,7 @@
 """Icons that take their colour from the current theme whenever they are painted."""
 
+from functools import lru_cache
+
 import qtawesome
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QIconEngine, QPainter, QPalette, QPixmap
@@ -44,6 +46,12 @@ def icon(name: str) -> QIcon:
 
 def paint_icon(painter: QPainter, rect: QRect, name: str, colour: QColor) -> None:
     qtawesome.icon(f"mdi6.{name}", color=colour).paint(painter, rect)
+
+
+@lru_cache(maxsize=64)
+def tinted_icon(name: str, colour: str) -> QIcon:
+    tinted: QIcon = qtawesome.icon(f"mdi6.{name}", color=colour, color_selected=colour)
+    return tinted
 
 
 def swatch(colour: str) -> QIcon:

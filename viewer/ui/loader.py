@@ -21,8 +21,10 @@ class Loader(QObject):
     # From the link's thread.
     _arrived = Signal(object, object)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, cache: bool = True) -> None:
         super().__init__(parent)
+        self._cache = cache
+        self._following = True
         self._link: Link | None = None
         # What was opened and closed, so that a new worker can be brought to the same state.
         self._history: list[messages.Request] = []
@@ -44,12 +46,13 @@ class Loader(QObject):
         if self._link or self._stopped:
             return
         try:
-            self._link = Link(self._arrived.emit)
+            self._link = Link(self._arrived.emit, self._cache)
         except OSError as error:
             self._give_up(str(error))
             return
         avoid = messages.Avoid(tuple(self._killers), len(self._history))
         replay = [avoid, *self._history] if self._history else []
+        replay += [] if self._following else [messages.Follow(False)]
         self._sent, self._answered = len(replay), 0
         for request in replay:
             self._link.send(request)
@@ -58,6 +61,8 @@ class Loader(QObject):
         self.start()
         if isinstance(request, messages.Open | messages.Paste | messages.Close | messages.CloseAll):
             self._history = [] if isinstance(request, messages.CloseAll) else [*self._history, request]
+        elif isinstance(request, messages.Follow):
+            self._following = request.on
         if self._link:
             self._sent += 1
             self._link.send(request)

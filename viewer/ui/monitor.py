@@ -2,9 +2,11 @@
 
 import contextlib
 import threading
+from collections import deque
 
 from PySide6.QtCore import QObject, Signal
 
+from viewer.charts.heatmap import HISTORY_SAMPLES
 from viewer.model.machine import Machine
 
 _INTERVAL_SECONDS = 1.0
@@ -18,25 +20,36 @@ class Monitor(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.latest: Machine | None = None
+        self.history: deque[Machine] = deque(maxlen=HISTORY_SAMPLES)
+        self.is_running = self._is_watched = False
         self._stop: threading.Event | None = None
         self._arrived.connect(self._take)
 
-    @property
-    def is_running(self) -> bool:
-        return self._stop is not None
-
     def start(self) -> None:
-        if self._stop is None:
+        self.is_running = True
+        self._adjust()
+
+    def stop(self) -> None:
+        self.is_running, self.latest = False, None
+        self._adjust()
+
+    def set_watched(self, watched: bool) -> None:
+        """Nothing is sampled while nobody can see it."""
+        self._is_watched = watched
+        self._adjust()
+
+    def _adjust(self) -> None:
+        wanted = self.is_running and self._is_watched
+        if wanted and self._stop is None:
             self._stop = threading.Event()
             # A daemon, because a call into a wedged driver may never return, and must not block quitting.
             threading.Thread(
                 target=self._sample_until, args=(self._stop,), name="sampler", daemon=True
             ).start()
-
-    def stop(self) -> None:
-        if self._stop is not None:
+        elif not wanted and self._stop is not None:
             self._stop.set()
-        self._stop = self.latest = None
+            self._stop = None
+            self.history.clear()
 
     def _sample_until(self, stop: threading.Event) -> None:
         try:
@@ -58,6 +71,7 @@ class Monitor(QObject):
             return
         if isinstance(result, Machine):
             self.latest = result
+            self.history.append(result)
             self.sampled.emit()
         else:
             self.failed.emit(f"This machine could not be read: {result}")

@@ -22,10 +22,10 @@ class Opener(QObject):
     problems_changed = Signal(bool)
     recent_changed = Signal()
 
-    def __init__(self, workspace: Workspace, settings: Settings, parent: QObject) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings, parent: QObject, cache: bool = True) -> None:
         super().__init__(parent)
         self._workspace, self._settings = workspace, settings
-        self.loader = Loader(self)
+        self.loader = Loader(self, cache)
         self.problems: list[Problem] = []
         self._progress = messages.Progress()
         self._from_files: Sequence[Problem] = ()
@@ -76,6 +76,9 @@ class Opener(QObject):
         self._own.clear()
         self._workspace.forget(self._workspace.entries)
         self.loader.send(messages.CloseAll())
+
+    def follow(self, on: bool) -> None:
+        self.loader.send(messages.Follow(on))
 
     def cancel(self) -> None:
         self.loader.send(messages.Cancel())

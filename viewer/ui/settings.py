@@ -20,6 +20,7 @@ class Settings:
     recent: list[str] = field(default_factory=list)
     last_folder: str = ""
     last_export_folder: str = ""
+    recordings_folder: str = ""
     # As Qt saves it, in Base64.
     geometry: str = ""
     runs_width: int = 290

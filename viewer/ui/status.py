@@ -6,13 +6,14 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from viewer.model.problem import Problem
-from viewer.model.units import count_of
+from viewer.model.units import count_of, format_share
 from viewer.readers.messages import Progress
 from viewer.ui.controls import quiet_button
 from viewer.ui.text import ElidedLabel
 from viewer.ui.theme import SMALL_PIXELS
 
 _NOTICE_MILLISECONDS = 6000
+_WORTH_COUNTING_BYTES = 2**24
 _GESTURES = "Wheel zooms · drag pans · Shift+drag zooms to a box · double-click resets"
 
 
@@ -29,7 +30,10 @@ class StatusBar(QStatusBar):
         self.progress.setAccessibleName("Loading")
         self.cancel_button = quiet_button("Cancel loading", text="Cancel")
         self.problems_button = quiet_button("Show or hide the problems", text="No problems")
-        for widget in (self.summary, self.progress, self.cancel_button, self.problems_button):
+        self.follow_button = quiet_button("Pause or resume following the files")
+        self.show_following(True, "")
+        buttons = (self.cancel_button, self.follow_button, self.problems_button)
+        for widget in (self.summary, self.progress, *buttons):
             self.addWidget(widget)
         self.addWidget(self.notice, 1)
         self.addPermanentWidget(self._hint)
@@ -42,12 +46,14 @@ class StatusBar(QStatusBar):
         if progress:
             text += f" · read {progress.files_done:,} of {count_of(progress.files_found, 'file')}"
             text += ", still searching" if progress.searching else ""
-            known = not progress.searching and progress.files_found > 1
-            self.progress.setRange(0, progress.files_found if known else 0)
-            self.progress.setValue(progress.files_done)
+            if progress.bytes_found > _WORTH_COUNTING_BYTES:
+                text += f", {format_share(progress.bytes_done, progress.bytes_found)}"
+            self.progress.setRange(0, 0 if progress.searching or not progress.bytes_found else 1000)
+            self.progress.setValue(1000 * progress.bytes_done // max(progress.bytes_found, 1))
         self.summary.setText(text)
         self.progress.setVisible(progress is not None)
         self.cancel_button.setVisible(progress is not None)
+        self.follow_button.setVisible(runs > 0)
         self._hint.setText(_GESTURES if has_charts else "")
 
     def show_problems(self, problems: Sequence[Problem], colour: str) -> None:
@@ -56,6 +62,10 @@ class StatusBar(QStatusBar):
         counts = [count_of(count, noun) for count, noun in ((serious, "problem"), (notes, "note")) if count]
         self.problems_button.setText(", ".join(counts) or "No problems")
         self.problems_button.setStyleSheet(f"color: {colour};" if serious else "")
+
+    def show_following(self, on: bool, colour: str) -> None:
+        self.follow_button.setText("Following files" if on else "Following paused")
+        self.follow_button.setStyleSheet("" if on else f"color: {colour};")
 
     def tell(self, text: str) -> None:
         if text:

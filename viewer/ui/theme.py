@@ -23,6 +23,7 @@ class Theme:
     on_accent: str
     warning: str
     error: str
+    live: str
 
 
 LIGHT = Theme(
@@ -40,6 +41,7 @@ LIGHT = Theme(
     on_accent="#ffffff",
     warning="#a35c00",
     error="#c42b2b",
+    live="#14804a",
 )
 DARK = Theme(
     is_dark=True,
@@ -56,6 +58,7 @@ DARK = Theme(
     on_accent="#0c1420",
     warning="#f0b13c",
     error="#f47067",
+    live="#4ac583",
 )
 THEMES = {"light": LIGHT, "dark": DARK}
 

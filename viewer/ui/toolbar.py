@@ -59,7 +59,7 @@ class Toolbar(QToolBar):
         self._offer_axes()
 
     def _offer_axes(self) -> None:
-        runs = [entry.run for entry in self._workspace.entries.values() if entry.run.series]
+        runs = [entry.run for entry in self._workspace.entries.values() if entry.has_charts]
         self._chart_controls.setVisible(bool(runs))
         axes = [axis for axis in _BUILT_IN if axis == STEP or any(map(axis.is_known_to, runs))]
         axes += [XAxis(metric.title, True) for key, metric in metrics_of(runs).items() if key != "epoch"]

@@ -21,8 +21,12 @@ from viewer.ui.panels.charts import ChartGrid
 from viewer.ui.panels.hardware import HardwarePanel
 from viewer.ui.panels.problems import ProblemsPanel
 from viewer.ui.panels.sidebar import Sidebar
+from viewer.ui.panels.system import SystemGrid
+from viewer.ui.panels.tabs import Tabs
 from viewer.ui.panels.welcome import Welcome
+from viewer.ui.recording import Recording
 from viewer.ui.settings import SettingsFile
+from viewer.ui.sheets import CurveSheet
 from viewer.ui.status import StatusBar
 from viewer.ui.text import one_line
 from viewer.ui.toolbar import Toolbar
@@ -34,21 +38,29 @@ _FRAME = QSize(8, 36)
 
 
 class MainWindow(QMainWindow):
-    def __init__(self) -> None:
+    def __init__(self, cache: bool = True) -> None:
         super().__init__()
         self._settings_file = SettingsFile()
         self.settings = self._settings_file.load()
         self.appearance = Appearance(self.settings.theme, self)
         self.workspace, self.state = Workspace(self), ChartState(self.settings, self)
-        self.opener = Opener(self.workspace, self.settings, self)
-        self.monitor, self.background = Monitor(self), Background(self)
+        self.opener = Opener(self.workspace, self.settings, self, cache)
+        self.monitor, self.recording, self.background = Monitor(self), Recording(self), Background(self)
 
         self.sidebar = Sidebar(self.workspace, self.appearance)
-        self.grid = ChartGrid(self.workspace, self.state, self.appearance)
+        self.grid = ChartGrid(CurveSheet(self.workspace, self.state), self.appearance)
+        self.system = SystemGrid(self.workspace, self.state, self.appearance)
+        self.tabs = Tabs({"Plots": self.grid, "System": self.system})
         self.hardware = HardwarePanel(self.workspace, self.monitor, self.appearance)
         self.problems, self.status = ProblemsPanel(self.appearance), StatusBar()
         self.commands = commands = Commands(self)
-        buttons = (commands.open, commands.open_folder, commands.export, commands.this_machine)
+        buttons = (
+            commands.open,
+            commands.open_folder,
+            commands.export,
+            commands.this_machine,
+            commands.record,
+        )
         self.toolbar = Toolbar(buttons, self.workspace, self.state)
         self.welcome = Welcome(
             [
@@ -73,7 +85,7 @@ class MainWindow(QMainWindow):
 
     def _assemble(self) -> None:
         self._columns = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=1)
-        for panel in (self.sidebar, self.grid, self.hardware):
+        for panel in (self.sidebar, self.tabs, self.hardware):
             self._columns.addWidget(panel)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
@@ -99,8 +111,11 @@ class MainWindow(QMainWindow):
         self.welcome.open_requested.connect(self._open_one)
         self.sidebar.run_list.close_requested.connect(opener.close)
         self.sidebar.run_list.clicked.connect(self._leave_this_machine)
-        self.grid.export_requested.connect(commands.export_figure)
-        self.grid.copy_requested.connect(commands.copy_figure)
+        for grid in (self.grid, self.system):
+            grid.export_requested.connect(commands.export_figure)
+            grid.copy_requested.connect(commands.copy_figure)
+            grid.state.cursor_changed.connect(self._replay_hardware)
+        self.status.follow_button.clicked.connect(commands.follow.trigger)
         self.hardware.export_requested.connect(partial(commands.export_figure, "hardware"))
         self.hardware.snapshot_requested.connect(commands.save_snapshot)
         self.problems.dismiss_requested.connect(opener.dismiss_problems)
@@ -110,14 +125,20 @@ class MainWindow(QMainWindow):
         self.status.cancel_button.clicked.connect(opener.cancel)
         self.background.succeeded.connect(self.status.tell)
         self.background.failed.connect(self._show_failure)
+        self.recording.started.connect(self._open_one)
+        self.recording.failed.connect(self._show_recording_failure)
         self.monitor.failed.connect(self._show_monitor_failure)
         self._columns.splitterMoved.connect(self._note_widths)
+
+    @property
+    def front_grid(self) -> ChartGrid:
+        return self.system if self.tabs.current is self.system else self.grid
 
     def arrange_panels(self) -> None:
         """A panel with nothing to say gives its room to the others."""
         commands, entries, live = self.commands, self.workspace.entries.values(), self.monitor.is_running
-        has_curves = any(entry.run.series for entry in entries)
-        has_hardware = live or any(entry.run.machine for entry in entries)
+        has_curves = any(entry.has_charts for entry in entries)
+        has_hardware = live or any(entry.run.machine or entry.run.system for entry in entries)
         self._pages.setCurrentWidget(self._columns if entries or live else self.welcome)
         shown = (
             bool(entries) and commands.show_runs.isChecked(),
@@ -125,6 +146,8 @@ class MainWindow(QMainWindow):
             not has_curves or (has_hardware and commands.show_hardware.isChecked()),
         )
         if shown != self._shown_columns:
+            if has_curves and not any(self._shown_columns[1:2]):
+                self.tabs.show_page(self.grid if any(entry.run.series for entry in entries) else self.system)
             self._shown_columns = shown
             self._share_width(shown)
         self.problems.setVisible(commands.show_problems.isChecked())
@@ -143,16 +166,21 @@ class MainWindow(QMainWindow):
         self.hardware.refresh()
         self.arrange_panels()
 
+    def show_following(self) -> None:
+        on = self.commands.follow.isChecked()
+        self.opener.follow(on)
+        self.status.show_following(on, self.appearance.theme.warning)
+
     def focus_filter(self) -> None:
         self.toolbar.filter.setFocus()
         self.toolbar.filter.selectAll()
 
     def leave_detour(self) -> None:
-        if self.state.maximised:
-            self.state.maximise(None)
+        if self.front_grid.state.maximised:
+            self.front_grid.state.maximise(None)
         else:
             self.toolbar.filter.clear()
-        self.grid.setFocus()
+        self.tabs.current.setFocus()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         self.dragMoveEvent(event)
@@ -186,6 +214,7 @@ class MainWindow(QMainWindow):
         self._remember()
         self.hide()
         self.monitor.stop()
+        self.recording.finish()
         self.opener.loader.stop()
         self.background.finish()
         super().closeEvent(event)
@@ -212,7 +241,7 @@ class MainWindow(QMainWindow):
             for index, (width, visible) in enumerate(zip(widths, shown, strict=True))
         ]
         widths[widest] = self.width() - sum(widths)
-        for index, panel in enumerate((self.sidebar, self.grid, self.hardware)):
+        for index, panel in enumerate((self.sidebar, self.tabs, self.hardware)):
             panel.setVisible(shown[index])
             self._columns.setStretchFactor(index, index == widest)
         self._columns.setSizes(widths)
@@ -232,17 +261,21 @@ class MainWindow(QMainWindow):
         self.welcome.show_recent(settings.recent)
         self.background.write(None, partial(self._settings_file.save, deepcopy(settings)))
 
+    def _replay_hardware(self) -> None:
+        state = self.front_grid.state
+        self.hardware.show_moment(state.x_axis, state.cursor)
+
     def _open_one(self, path: str) -> None:
         self.opener.open([path])
 
     def _leave_this_machine(self) -> None:
         selected = self.workspace.selected
-        if self.monitor.is_running and selected and selected.run.machine:
+        if self.monitor.is_running and selected and (selected.run.machine or selected.run.system):
             self.commands.this_machine.trigger()
 
     def _show_progress(self) -> None:
         entries, progress = self.workspace.entries, self.opener.progress
-        self.status.show_state(len(entries), any(entry.run.series for entry in entries.values()), progress)
+        self.status.show_state(len(entries), any(entry.has_charts for entry in entries.values()), progress)
         self.welcome.show_busy(progress is not None)
 
     def _show_problems(self, alert: bool = False) -> None:
@@ -255,6 +288,11 @@ class MainWindow(QMainWindow):
 
     def _show_failure(self, text: str) -> None:
         show_message(self, "Runview", text)
+
+    def _show_recording_failure(self, text: str) -> None:
+        self.recording.stop()
+        self.commands.show_recording()
+        self._show_failure(text)
 
     def _show_monitor_failure(self, text: str) -> None:
         self.commands.this_machine.trigger()

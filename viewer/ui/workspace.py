@@ -1,16 +1,20 @@
 """The open runs, and how the user has dressed them."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
+from viewer.analysis.progress import Progress, Sightings, progress_of
 from viewer.charts.labels import short_labels
 from viewer.charts.palette import Colour, least_used_hue, resolve_colour
 from viewer.charts.spec import ShownRun
 from viewer.model.run import Run
 from viewer.ui.theme import Theme
+
+_AGEING_MILLISECONDS = 20_000
 
 
 @dataclass(eq=False)
@@ -20,6 +24,20 @@ class Entry:
     visible: bool = True
     given_name: str | None = None
     short_name: str = ""
+    sightings: Sightings = field(default_factory=Sightings)
+    _progress: Progress | None = None
+
+    @property
+    def has_charts(self) -> bool:
+        return bool(self.run.series or self.run.system)
+
+    @property
+    def progress(self) -> Progress:
+        self._progress = self._progress or progress_of(self.run, time.time(), self.sightings)
+        return self._progress
+
+    def age(self) -> None:
+        self._progress = None
 
     @property
     def name(self) -> str:
@@ -31,6 +49,8 @@ class Workspace(QObject):
     changed = Signal()
     selection_changed = Signal()
     highlight_changed = Signal()
+    # Time has passed, which may have changed a run's state.
+    aged = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -41,6 +61,9 @@ class Workspace(QObject):
         # A run can be gone for a moment, as when its reader restarts. It comes back as it was.
         self._absent: dict[str, tuple[Colour, bool, str | None]] = {}
         self._closing: set[str] = set()
+        self._ageing = QTimer(self, interval=_AGEING_MILLISECONDS)
+        self._ageing.timeout.connect(self.age)
+        self._ageing.start()
 
     @property
     def selected(self) -> Entry | None:
@@ -78,12 +101,20 @@ class Workspace(QObject):
                 if isinstance(entry.colour, int) and in_use[entry.colour]:
                     entry.colour = least_used_hue(in_use)
                 in_use[entry.colour] += 1
-            entry.run = run
+            if run is not entry.run:
+                entry.run = run
+                entry.sightings.note(run)
+                entry.age()
         self.entries = {run.id: self.entries[run.id] for run in runs}
         self._announce()
         if self.selected is None or (arrivals and not self._chosen_by_user):
             candidates = arrivals or list(self.entries.values())
             self.select(candidates[0].run.id if candidates else None)
+
+    def age(self) -> None:
+        for entry in self.entries.values():
+            entry.age()
+        self.aged.emit()
 
     def forget(self, run_ids: Iterable[str]) -> None:
         """The user is closing these, so they should show when opened again."""

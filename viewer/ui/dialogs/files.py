@@ -16,6 +16,14 @@ def choose_to_open(parent: QWidget, start: str, folder: bool, chosen: Callable[[
     dialog.open()
 
 
+def choose_folder(parent: QWidget, title: str, start: str, chosen: Callable[[str], None]) -> None:
+    dialog = _dialog(parent, title, start)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    dialog.fileSelected.connect(chosen)
+    dialog.open()
+
+
 def choose_to_save(
     parent: QWidget,
     title: str,

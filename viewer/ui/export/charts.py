@@ -9,12 +9,13 @@ from viewer.charts.figure import Figure, Panel
 from viewer.ui.export.output import Canvas
 from viewer.ui.plots.chart import Chart
 from viewer.ui.plots.curves import line_pen
+from viewer.ui.plots.shades import paint_scale
 from viewer.ui.text import one_line
 from viewer.ui.theme import SMALL_PIXELS, Theme, font
 
 _MARGIN, _GAP = 16, 14
 _TITLE_HEIGHT, _LINE_HEIGHT = 30, 19
-_SAMPLE_WIDTH = 26
+_SAMPLE_WIDTH, _SCALE_WIDTH = 26, 70
 _SMALLEST_PANEL = QSize(250, 170)
 _LEAD_SHARE = 1.35
 _LEFT, _CENTRE, _RIGHT = (
@@ -54,7 +55,7 @@ class ChartsDrawing:
         )
         chart = Chart()
         chart.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        chart.curves.figure_density = density
+        chart.curves.figure_density = chart.history.figure_density = density
         chart.show()
         try:
             self.plot_areas = [
@@ -97,7 +98,7 @@ class ChartsDrawing:
         self, painter: QPainter, chart: Chart, panel: Panel, cell: QRect, theme: Theme
     ) -> QRectF:
         spec, small = panel.spec, font(SMALL_PIXELS)
-        heading = _LINE_HEIGHT if len(self.figure.panels) > 1 or spec.notes else 0
+        heading = _LINE_HEIGHT if len(self.figure.panels) > 1 or spec.notes or spec.history else 0
         inner = cell.adjusted(_LINE_HEIGHT - 4, heading, 0, -_LINE_HEIGHT + 3)
         chart.resize(inner.size())
         chart.show_spec(spec, panel.x_range, panel.y_range, theme)
@@ -110,6 +111,11 @@ class ChartsDrawing:
 
         above = QRect(round(area.left()), cell.top(), round(area.width()), _LINE_HEIGHT)
         used = _write(painter, above, _RIGHT, " · ".join(spec.notes), theme.warning, small)
+        if spec.history:
+            low, high = spec.history.scale_labels
+            used = _write(painter, above, _RIGHT, high, theme.muted, small) + 6 + _SCALE_WIDTH
+            paint_scale(painter, QRectF(above.right() - used, above.center().y() - 3, _SCALE_WIDTH, 7))
+            used += _write(painter, above.adjusted(0, 0, -used - 6, 0), _RIGHT, low, theme.muted, small) + 6
         if len(self.figure.panels) > 1:
             _write(painter, above.adjusted(0, 0, -used, 0), _LEFT, spec.title, theme.text, font(bold=True))
         _write(
@@ -123,7 +129,7 @@ class ChartsDrawing:
         painter.save()
         painter.translate(cell.left(), area.bottom())
         painter.rotate(-90)
-        y_label = f"{spec.title} (log scale)" if spec.log else spec.title
+        y_label = "thread" if spec.history else f"{spec.title} (log scale)" if spec.log else spec.title
         _write(painter, QRect(0, -2, round(area.height()), _LINE_HEIGHT), _CENTRE, y_label, theme.text, small)
         painter.restore()
         return area
@@ -134,7 +140,7 @@ class ChartsDrawing:
         widths = [
             metrics.horizontalAdvance(one_line(e.label)) + _SAMPLE_WIDTH + 24 for e in self.figure.legend
         ]
-        if sum(widths) <= width:
+        if sum(widths) <= width or not widths:
             return [sum(widths[:n]) for n in range(len(widths) + 1)], 1
         rows = math.ceil(len(widths) / max(width // max(widths), 1))
         columns = math.ceil(len(widths) / rows)

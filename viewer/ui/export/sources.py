@@ -3,17 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from viewer.charts.catalogue import Metric, main_metrics
-from viewer.charts.figure import figure_of
-from viewer.charts.spec import ChartBuilder
-from viewer.ui.chart_state import ChartState
+from viewer.charts.catalogue import Metric
 from viewer.ui.export.charts import ChartsDrawing
 from viewer.ui.export.hardware import HardwareDrawing
 from viewer.ui.export.output import Drawing
 from viewer.ui.panels.charts import ChartGrid
 from viewer.ui.panels.hardware import HardwarePanel
 from viewer.ui.theme import Theme
-from viewer.ui.workspace import Workspace
 
 # More than these in one picture could not be read.
 _MOST_CHARTS = 48
@@ -31,17 +27,16 @@ class Subject:
 
 
 class ExportSources:
-    def __init__(
-        self, workspace: Workspace, state: ChartState, grid: ChartGrid, hardware: HardwarePanel
-    ) -> None:
-        self._workspace, self._state, self._grid, self._hardware = workspace, state, grid, hardware
+    def __init__(self, grid: ChartGrid, hardware: HardwarePanel) -> None:
+        self._grid, self._hardware = grid, hardware
 
     def subjects(self) -> list[Subject]:
         self._grid.refresh()
-        every = [metric for section in self._grid.sections for metric in section.metrics]
-        main = main_metrics(self._grid.metrics)
+        sheet = self._grid.sheet
+        every = [metric for section in sheet.sections for metric in section.metrics]
+        main = sheet.main_metrics()
         subjects = []
-        if 1 < len(main) < len(every) and not self._state.filter:
+        if 1 < len(main) < len(every) and not sheet.state.filter:
             subjects.append(Subject("main", f"Main charts ({len(main)})", tuple(main)))
         if len(every) > 1:
             too_many = len(every) > _MOST_CHARTS
@@ -57,15 +52,9 @@ class ExportSources:
         return subjects + hardware + charts if subjects else charts + hardware
 
     def drawing(self, subject: Subject, theme: Theme, identifying: bool = False) -> Drawing:
-        """The charts as they are zoomed, smoothed and scaled in the window."""
-        state, panel = self._state, self._hardware
+        panel = self._hardware
         if subject.kind == "hardware" and panel.machine:
             return HardwareDrawing(
                 panel.machine, panel.subject, identifying, panel.frequency_button.isChecked()
             )
-        runs = self._workspace.shown(theme, short=False)
-        specs = [
-            ChartBuilder().build(metric, runs, state.x_axis, state.options(metric.key), state.smoothing)
-            for metric in subject.metrics
-        ]
-        return ChartsDrawing(figure_of(specs, state.x_range, state.y_ranges))
+        return ChartsDrawing(self._grid.sheet.figure([metric.key for metric in subject.metrics], theme))

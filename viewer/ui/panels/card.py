@@ -6,16 +6,17 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
-from viewer.charts.catalogue import Metric
 from viewer.charts.cursor import Reading, readings_at
 from viewer.charts.scales import Range
-from viewer.charts.spec import ChartBuilder, ChartSpec, ShownRun
+from viewer.charts.spec import ChartBuilder, ChartSpec
 from viewer.model.units import format_number
 from viewer.ui.chart_state import ChartState
 from viewer.ui.controls import STRETCH, column, quiet_button, row
 from viewer.ui.icons import icon
+from viewer.ui.panels.chart_key import ChartKey
 from viewer.ui.plots.chart import Chart
 from viewer.ui.plots.curves import dash_name
+from viewer.ui.sheets import Sheet
 from viewer.ui.text import ElidedLabel, describe, tooltip
 from viewer.ui.theme import SMALL_PIXELS, Theme
 
@@ -40,6 +41,7 @@ class Card(QFrame):
         self.title = ElidedLabel(bold=True)
         self.notes = ElidedLabel(tone="warning", pixels=SMALL_PIXELS)
         self._dash_key = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
+        self.colour_key = ChartKey()
         self._value = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
         self.eval_button = quiet_button("Lay the eval metric over this chart", text="+ eval", checkable=True)
         self.log_button = quiet_button("Log scale", text="log", checkable=True)
@@ -62,6 +64,7 @@ class Card(QFrame):
             6,
             self._value,
             STRETCH,
+            self.colour_key,
             *buttons,
             spacing=1,
             margins=(10, 0, 2, 0),
@@ -79,12 +82,10 @@ class Card(QFrame):
         self.chart.box.clicked.connect(self._announce_click)
         self.chart.viewport().installEventFilter(self)
 
-    def rebuild(
-        self, metric: Metric, runs: list[ShownRun], has_eval_twin: bool, most_new_points: int
-    ) -> None:
-        state, self.key = self._state, metric.key
-        options = state.options(metric.key)
-        spec = self._builder.build(metric, runs, state.x_axis, options, state.smoothing, most_new_points)
+    def rebuild(self, sheet: Sheet, key: str, most_new_points: int) -> None:
+        state, metric, self.key = self._state, sheet.metrics[key], key
+        options = state.options(key)
+        spec = sheet.spec(key, self._builder, most_new_points)
         if self.spec and self.spec.log != spec.log:  # A zoom in logarithms means nothing on a linear axis.
             state.y_ranges.pop(metric.key, None)
         self.spec = spec
@@ -98,9 +99,12 @@ class Card(QFrame):
         self.notes.setText(" · ".join(spec.notes))
         self.notes.setToolTip(tooltip("\n".join(spec.notes)))
         self.notes.setVisible(bool(spec.notes))
-        self.eval_button.setVisible(has_eval_twin)
+        self.eval_button.setVisible(sheet.has_eval_twin(key))
         self.eval_button.setChecked(options.with_eval)
+        self.log_button.setVisible(spec.unit is None)
         self.log_button.setChecked(spec.log)
+        self.pin_button.setVisible(sheet.can_pin)
+        self.colour_key.show_spec(spec)
         self.pin_button.setChecked(metric.key in state.pinned)
         maximised = state.maximised == metric.key
         self.maximise_button.setIcon(icon("arrow-collapse" if maximised else "arrow-expand"))
@@ -126,7 +130,8 @@ class Card(QFrame):
         readings = [] if x is None else self.readings_at(x)
         self.chart.pointer.show_cursor(x, readings)
         own = (reading for reading in readings if reading.line.run_id == run_id or len(readings) == 1)
-        self._value.setText(next((format_number(reading.value, 5) for reading in own), ""))
+        digits = 5 if self.spec and self.spec.unit is None else 3
+        self._value.setText(next((format_number(reading.value, digits) for reading in own), ""))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseMove:

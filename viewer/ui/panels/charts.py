@@ -4,23 +4,20 @@ import time
 from enum import IntFlag
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer, Signal
-from PySide6.QtGui import QResizeEvent, QWheelEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QToolButton, QWidget
 
-from viewer.charts.catalogue import Metric, Section, arrange, metrics_of
-from viewer.charts.cursor import point_near
-from viewer.charts.layout import GAP, Slot, lay_out
+from viewer.charts.cursor import point_near, thread_at
+from viewer.charts.layout import GAP, Slot
 from viewer.charts.scales import Range, zoomed
-from viewer.charts.spec import ShownRun, eval_twin, fitted_x_ranges
 from viewer.ui.appearance import Appearance
-from viewer.ui.chart_state import ChartState
 from viewer.ui.controls import quiet_button
 from viewer.ui.icons import icon
 from viewer.ui.panels.card import Card
 from viewer.ui.panels.readout import Readout
+from viewer.ui.sheets import Sheet
 from viewer.ui.text import Label, menu_text
 from viewer.ui.theme import SMALL_PIXELS, font
-from viewer.ui.workspace import Workspace
 
 # A scroll that brings a chart under the pointer carries on, rather than turning into a zoom.
 _SCROLL_HOLD_SECONDS = 0.5
@@ -41,17 +38,19 @@ class _Stale(IntFlag):
 class ChartGrid(QAbstractScrollArea):
     export_requested = Signal(str)
     copy_requested = Signal(str)
+    # An XAxis, and the x of the point. Its run is the selected one.
+    point_clicked = Signal(object, float)
 
-    def __init__(self, workspace: Workspace, state: ChartState, appearance: Appearance) -> None:
+    def __init__(self, sheet: Sheet, appearance: Appearance) -> None:
         super().__init__()
+        workspace, state = sheet.workspace, sheet.state
         self.setObjectName("canvas")
         self.setAccessibleName("Charts")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalScrollBar().setSingleStep(32)
         self.setMinimumWidth(320)
-        self._workspace, self._state, self._appearance = workspace, state, appearance
-        self.metrics: dict[str, Metric] = {}
-        self.sections: list[Section] = []
+        self.sheet, self.state = sheet, state
+        self._workspace, self._appearance = workspace, appearance
         self.cards: dict[str, Card] = {}
         self.strips: dict[str, QWidget] = {}
         self.readout = Readout(self.viewport())
@@ -59,9 +58,10 @@ class ChartGrid(QAbstractScrollArea):
         self.message.setParent(self.viewport())
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._spare_cards: list[Card] = []
-        self._runs: list[ShownRun] = []
         self._slots: list[Slot] = []
         self._pointer: tuple[Card, QPointF] | None = None
+        # The line under the pointer, which may be a GPU's rather than a run's.
+        self._pointed_id: str | None = None
         self._last_scroll = 0.0
         self._stale = _Stale.NOTHING
         # However many changes come in one turn of the event loop, the charts are redone once.
@@ -69,7 +69,7 @@ class ChartGrid(QAbstractScrollArea):
         self._timer.timeout.connect(self.refresh)
 
         for signal in (workspace.changed, appearance.changed, state.arrangement_changed):
-            signal.connect(self._arrangement_changed)
+            signal.connect(self.rearrange)
         state.drawing_changed.connect(self._drawing_changed)
         state.view_changed.connect(self._view_changed)
         state.cursor_changed.connect(self._show_cursor)
@@ -87,7 +87,7 @@ class ChartGrid(QAbstractScrollArea):
         arrived = self._place() if _Stale.PLACES in stale else []
         for key in self.cards if _Stale.SPECS in stale else arrived:
             share = _NEW_POINTS_PER_TURN // len(self.cards)
-            self.cards[key].rebuild(self.metrics[key], self._runs, eval_twin(key) in self.metrics, share)
+            self.cards[key].rebuild(self.sheet, key, share)
         if not all(card.spec and card.spec.is_whole for card in self.cards.values()):
             self._invalidate(_Stale.SPECS)
         for card, x_range in zip(self.cards.values(), self.x_ranges(), strict=True):
@@ -97,16 +97,29 @@ class ChartGrid(QAbstractScrollArea):
         self._show_cursor()
 
     def x_ranges(self) -> list[Range]:
-        if self._state.x_range:
-            return [self._state.x_range] * len(self.cards)
-        return fitted_x_ranges([card.spec for card in self.cards.values() if card.spec])
+        if self.state.x_range:
+            return [self.state.x_range] * len(self.cards)
+        return self.sheet.fitted_x_ranges([card.spec for card in self.cards.values() if card.spec])
 
     def zoom(self, factor: float) -> None:
         if self.cards:
-            self._state.set_x_range(zoomed(self.x_ranges()[0], factor, 0.5))
+            self.state.set_x_range(zoomed(self.x_ranges()[0], factor, 0.5))
+
+    def rearrange(self) -> None:
+        self._invalidate(_Stale.ARRANGEMENT)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._invalidate(_Stale.ARRANGEMENT)
+        self.rearrange()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        """Behind another tab, the charts cost no time and hold on to no run."""
+        if not event.spontaneous():
+            self._pointer, self._slots = None, []
+            self._place()
+            self.rearrange()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         self._invalidate(_Stale.PLACES)
@@ -127,9 +140,6 @@ class ChartGrid(QAbstractScrollArea):
             return True
         return super().eventFilter(watched, event)
 
-    def _arrangement_changed(self) -> None:
-        self._invalidate(_Stale.ARRANGEMENT)
-
     def _drawing_changed(self) -> None:
         self._invalidate(_Stale.SPECS)
 
@@ -138,28 +148,24 @@ class ChartGrid(QAbstractScrollArea):
 
     def _invalidate(self, stale: _Stale) -> None:
         self._stale |= stale
-        self._timer.start()
+        if self.isVisible():
+            self._timer.start()
 
     def _arrange(self) -> None:
-        state, size = self._state, self.viewport().size()
-        self._runs = self._workspace.shown(self._appearance.theme)
-        self.metrics = metrics_of([shown.run for shown in self._runs])
-        self.sections = arrange(self.metrics, state.pinned, state.filter)
-        if state.maximised in self.metrics:
+        state, size = self.state, self.viewport().size()
+        self.sheet.take_stock(self._appearance.theme)
+        if state.maximised in self.sheet.metrics:
             self._slots = [
                 Slot("chart", state.maximised, GAP, GAP, size.width() - 2 * GAP, size.height() - 2 * GAP)
             ]
         else:
-            has_eval = state.filter or any(metric.role == "eval" for metric in self.metrics.values())
-            remark = "" if has_eval else "No eval metric was logged."
-            self._slots = lay_out(self.sections, state.collapsed, remark, size.width(), size.height())
+            self._slots = self.sheet.slots(size.width(), size.height())
         bottom = max((slot.top + slot.height + GAP for slot in self._slots), default=0)
         self.verticalScrollBar().setPageStep(size.height())
         self.verticalScrollBar().setRange(0, max(bottom - size.height(), 0))
         self.message.setGeometry(self.viewport().rect().adjusted(40, 0, -40, 0))
         self.message.setVisible(not self._slots)
-        nothing = "No run with curves is shown. Tick one in the list."
-        self.message.setText(f"No metric matches “{state.filter}”." if self.metrics else nothing)
+        self.message.setText("" if self._slots else self.sheet.absence())
 
     def _place(self) -> list[str]:
         """Move what is in sight into place, and return the keys of the charts that are new."""
@@ -190,7 +196,7 @@ class ChartGrid(QAbstractScrollArea):
     def _fresh_card(self) -> Card:
         if self._spare_cards:
             return self._spare_cards.pop()
-        card = Card(self._state, self.viewport())
+        card = Card(self.state, self.viewport())
         card.pointed.connect(self._follow_pointer)
         card.clicked.connect(self._select_highlighted)
         card.export_requested.connect(self.export_requested)
@@ -208,59 +214,70 @@ class ChartGrid(QAbstractScrollArea):
             strip.setParent(self.viewport())
             self.strips[slot.key] = strip
         if isinstance(strip, QToolButton):
-            count = next(len(section.metrics) for section in self.sections if section.title == slot.key)
+            count = next(len(section.metrics) for section in self.sheet.sections if section.title == slot.key)
             strip.setText(f"{menu_text(slot.key)}   {count:,}")
-            strip.setIcon(icon("chevron-right" if slot.key in self._state.collapsed else "chevron-down"))
+            strip.setIcon(icon("chevron-right" if slot.key in self.state.collapsed else "chevron-down"))
         return strip
 
     def _heading(self, title: str) -> QToolButton:
         heading = quiet_button(f"Show or hide the charts in {title}")
         heading.setFont(font(bold=True))
         heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        state = self._state
+        state = self.state
         heading.clicked.connect(lambda: state.toggle_section(title))
         return heading
 
     def _follow_pointer(self, card: Card, position: QPointF | None) -> None:
         self._pointer = (card, position) if position is not None else None
         if position is None or card.spec is None:
-            self._workspace.highlight(None)
-            self._state.set_cursor(None)
+            self._point_at(None)
+            self.state.set_cursor(None)
             return
         view = card.chart.view
         x, y = view.at(position)
-        near = point_near(card.spec, x, y, view.per_pixel)
-        self._workspace.highlight(near.line.run_id if near else None)
+        near = thread_at(card.spec, x, y) or point_near(card.spec, x, y, view.per_pixel)
+        self._point_at(near.line.run_id or None if near else None)
         # The cursor stands on a logged point, never between two.
         candidates = [near] if near else card.readings_at(x)
-        self._state.set_cursor(
+        self.state.set_cursor(
             min((reading.x for reading in candidates), key=lambda at: abs(at - x), default=x)
         )
         self._show_readout()
 
+    def _point_at(self, line_id: str | None) -> None:
+        self._pointed_id = line_id
+        self._workspace.highlight(line_id)
+        self._show_highlight()
+
     def _select_highlighted(self) -> None:
         if self._workspace.highlighted_id:
             self._workspace.select(self._workspace.highlighted_id)
+        if self.state.cursor is not None:
+            self.point_clicked.emit(self.state.x_axis, self.state.cursor)
 
     def _show_highlight(self) -> None:
+        wanted = self._workspace.highlighted_id or self._pointed_id
         for card in self.cards.values():
-            card.chart.curves.highlight(self._workspace.highlighted_id)
+            # A run that is pointed at has nothing to do with a chart of GPUs, nor a GPU with the loss.
+            has_line = card.spec and any(line.run_id == wanted for line in card.spec.lines)
+            is_run = wanted in self._workspace.entries and card.spec and card.spec.unit is None
+            card.chart.curves.highlight(wanted if has_line or is_run else None)
 
     def _show_cursor(self) -> None:
         selected = self._workspace.selected
-        run_id = self._workspace.highlighted_id or (selected.run.id if selected else None)
+        run_id = self._workspace.highlighted_id or self._pointed_id or (selected.run.id if selected else None)
         for card in self.cards.values():
-            card.show_cursor(self._state.cursor, run_id)
+            card.show_cursor(self.state.cursor, run_id)
         self._show_readout()
 
     def _show_readout(self) -> None:
-        x = self._state.cursor
+        x = self.state.cursor
         card, position = self._pointer or (None, QPointF())
         readings = card.readings_at(x) if card and x is not None else []
+        if card and card.spec and (cell := thread_at(card.spec, *card.chart.view.at(position))):
+            readings = [cell]
         if not (card and card.spec and readings and x is not None):
             self.readout.hide()
             return
-        self.readout.show_readings(
-            card.spec, x, readings, self._workspace.highlighted_id, self._appearance.theme
-        )
+        self.readout.show_readings(card.spec, x, readings, self._pointed_id, self._appearance.theme)
         self.readout.place_beside(card.to_parent(position), self.viewport().rect().adjusted(4, 4, -4, -4))

@@ -1,10 +1,12 @@
-"""The hardware panel: the selected run's machine, or this one, live."""
+"""The hardware panel: the selected run's machine at the cursor's moment, or this one, live."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QPushButton, QScrollArea, QWidget
 
 from viewer.charts.machine_facts import as_text
+from viewer.charts.replay import replay
+from viewer.charts.x_axis import XAxis
 from viewer.model.machine import Machine
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import STRETCH, column, quiet_button, row
@@ -15,6 +17,7 @@ from viewer.ui.theme import SMALL_PIXELS
 from viewer.ui.workspace import Workspace
 
 _COLUMN_WIDTH, _WIDEST = 310, 1250
+_REPLAY_MILLISECONDS = 40
 
 
 class HardwarePanel(QWidget):
@@ -27,6 +30,8 @@ class HardwarePanel(QWidget):
         self.machine: Machine | None = None
         self._title, self._subject = Label(bold=True), ElidedLabel(tone="muted")
         self.message = Label(tone="muted", pixels=SMALL_PIXELS, wrap=True)
+        self.moment = ElidedLabel(pixels=SMALL_PIXELS)
+        self._cursor: tuple[XAxis, float] | None = None
         self._note = Label(tone="warning", pixels=SMALL_PIXELS, wrap=True)
         self.frequency_button = quiet_button(
             "Colour the threads by frequency", text="frequency", checkable=True
@@ -47,7 +52,13 @@ class HardwarePanel(QWidget):
             spacing=2,
         )
         self._content = column(
-            self._note, self.message, self.view, row(self.snapshot_button, STRETCH), STRETCH, spacing=10
+            self._note,
+            self.message,
+            self.moment,
+            self.view,
+            row(self.snapshot_button, STRETCH),
+            STRETCH,
+            spacing=10,
         )
         self._page = column(heading, self._content, spacing=8, margins=(14, 10, 12, 14))
         page = QWidget()
@@ -67,9 +78,11 @@ class HardwarePanel(QWidget):
             workspace.changed,
             workspace.selection_changed,
             monitor.sampled,
-            self.frequency_button.clicked,
         ):
             signal.connect(self.refresh)
+        self.frequency_button.clicked.connect(self._recolour)
+        self._replay = QTimer(self, singleShot=True, interval=_REPLAY_MILLISECONDS)
+        self._replay.timeout.connect(self.refresh)
 
     @property
     def subject(self) -> str:
@@ -79,20 +92,35 @@ class HardwarePanel(QWidget):
 
     def refresh(self) -> None:
         live, selected = self._monitor.is_running, self._workspace.selected
-        machine = self._monitor.latest if live else selected.run.machine if selected else None
+        machine, moment = (self._monitor.latest, "") if live else self._of_selected()
+        self.moment.setText(moment)
         self._title.setText("This machine" if live else "Hardware")
         self._subject.setText("live" if live else selected.short_name if selected else "")
         if machine and (machine != self.machine or live):
-            self.view.show_machine(machine, prefer_frequency=self.frequency_button.isChecked())
+            history = list(self._monitor.history) if live else []
+            self.view.show_machine(machine, True, self.frequency_button.isChecked(), history)
         self.machine = machine
         self._note.setText(machine.details.get("Note", "") if machine else "")
         self.message.setText(self._explanation(live))
-        for label in (self._note, self.message):
+        for label in (self._note, self.message, self.moment):
             label.setVisible(bool(label.text()))
         for widget in (self.view, self._copy_button, self._export_button):
             widget.setVisible(machine is not None)
         self.snapshot_button.setVisible(live and machine is not None)
-        self.frequency_button.setVisible(bool(live and machine and machine.core_percent and machine.core_mhz))
+        self.frequency_button.setVisible(bool(machine and machine.core_percent and machine.core_mhz))
+
+    def show_moment(self, axis: XAxis, x: float | None) -> None:
+        """Replay the selected run's readings at the cursor."""
+        self._cursor = None if x is None else (axis, x)
+        selected = self._workspace.selected
+        if selected and selected.run.system and not self._monitor.is_running and not self._replay.isActive():
+            self._replay.start()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._monitor.set_watched(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._monitor.set_watched(False)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """With no charts beside it, the panel has the window to itself."""
@@ -101,13 +129,21 @@ class HardwarePanel(QWidget):
         self._page.setContentsMargins(side, 10, side - 2, 14)
         self.view.set_columns(columns)
 
+    def _of_selected(self) -> tuple[Machine | None, str]:
+        selected = self._workspace.selected
+        return replay(selected.run, self._cursor) if selected else (None, "")
+
+    def _recolour(self) -> None:
+        self.machine = None
+        self.refresh()
+
     def _explanation(self, live: bool) -> str:
         selected = self._workspace.selected
         if live:
             return "" if self.machine else "Reading this machine…"
         if selected and not self.machine:
             return "None was recorded. Drop a wandb-metadata.json on the run to attach its machine."
-        return "This run's files hold no curves." if selected and not selected.run.series else ""
+        return "This run's files hold no curves." if selected and not selected.has_charts else ""
 
     def _restyle(self) -> None:
         old, self.view, self.machine = self.view, MachineView(self._appearance.theme), None

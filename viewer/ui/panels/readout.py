@@ -1,6 +1,6 @@
 """The box beside the cursor that gives each run's logged value."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
@@ -27,12 +27,14 @@ class Readout(QWidget):
         # For each line: its reading, its label, and where it was logged if that is not at the cursor.
         self.rows: list[tuple[Reading, str, str]] = []
         self._more = 0
+        self._format: Callable[[float], str] = format_exact
         self._theme, self._highlighted = LIGHT, ""
 
     def show_readings(
         self, spec: ChartSpec, x: float, readings: Sequence[Reading], highlighted: str | None, theme: Theme
     ) -> None:
         self._theme, self._highlighted = theme, highlighted or ""
+        self._format = spec.format
         self.heading = f"{one_line(spec.x_label, 40)} {spec.x_axis.format(x)}"
         # In the order of the lines on the chart; with too many, the highlighted run is among those kept.
         ranked = sorted(
@@ -90,20 +92,20 @@ class Readout(QWidget):
                 if reading.line.run_id == self._highlighted and len(self.rows) > 1:
                     painter.setBrush(QColor(theme.selected))
                     painter.drawRoundedRect(row.adjusted(-5, 0, 5, 0), 4, 4)
-                painter.setBrush(QColor(reading.line.colour))
+                painter.setBrush(QColor(reading.line.colour or theme.muted))
                 painter.drawRoundedRect(QRectF(row.left(), row.center().y() - 4, 10, 10), 3, 3)
                 shown = self.fontMetrics().elidedText(
                     label, Qt.TextElideMode.ElideMiddle, label_width - _GAP + 2
                 )
                 write(row.adjusted(_SWATCH, 0, 0, 0), left, shown, theme.text)
-                write(row.adjusted(0, 0, -place_width, 0), right, format_exact(reading.value), theme.text)
+                write(row.adjusted(0, 0, -place_width, 0), right, self._format(reading.value), theme.text)
                 write(row, right, place, theme.muted)
             if self._more:
                 write(row.translated(0, _ROW), left, f"and {self._more:,} more", theme.muted)
 
     def _column_widths(self) -> tuple[int, int, int]:
         metrics = QFontMetrics(self.font())
-        texts = [(label, format_exact(reading.value), place) for reading, label, place in self.rows]
+        texts = [(label, self._format(reading.value), place) for reading, label, place in self.rows]
         label, value, place = (
             max((metrics.horizontalAdvance(row[n]) for row in texts), default=0) for n in range(3)
         )

@@ -10,7 +10,8 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
 from viewer.charts.palette import resolve_colour
 from viewer.model.units import format_number
 from viewer.ui.appearance import Appearance
-from viewer.ui.icons import icon, paint_icon
+from viewer.ui.icons import icon, paint_icon, tinted_icon
+from viewer.ui.panels.run_status import state_colour
 from viewer.ui.text import one_line, tooltip
 from viewer.ui.theme import SMALL_PIXELS, font
 from viewer.ui.workspace import Entry, Workspace
@@ -18,8 +19,9 @@ from viewer.ui.workspace import Entry, Workspace
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
-NAME, STEP, LOSS = range(3)
-_HEADINGS = ("Name", "Step", "Loss")
+NAME, STEP, LOSS, STATE = range(4)
+_HEADINGS = ("Name", "Step", "Loss", "")
+_STATE_ICONS = {"live": "circle-medium", "finished": "check", "failed": "close", "quiet": "pause"}
 
 
 class RunModel(QAbstractTableModel):
@@ -31,6 +33,7 @@ class RunModel(QAbstractTableModel):
         self._figures = font(SMALL_PIXELS, figures=True)
         workspace.changed.connect(self._synchronise)
         workspace.highlight_changed.connect(self._repaint)
+        workspace.aged.connect(self._repaint)
         appearance.changed.connect(self._repaint)
 
     def set_filter(self, text: str) -> None:
@@ -62,7 +65,13 @@ class RunModel(QAbstractTableModel):
             case _Role.AccessibleTextRole if column == NAME:
                 return entry.name if entry.visible else f"{entry.name}, hidden"
             case _Role.ToolTipRole:
-                return tooltip(f"{entry.name}\n{entry.run.path}")
+                return tooltip(f"{entry.name}\n{entry.run.path}\n{entry.progress}".rstrip())
+            case _Role.AccessibleTextRole if column == STATE:
+                return str(entry.progress)
+            case _Role.DecorationRole if column == STATE and entry.has_charts:
+                state = entry.progress.state
+                name = _STATE_ICONS.get(state)
+                return tinted_icon(name, state_colour(state, theme)) if name else None
             case _Role.DecorationRole if column == NAME:
                 if not entry.run.series:
                     return icon("chip" if entry.run.machine else "file-document-outline")
@@ -109,14 +118,14 @@ class RunModel(QAbstractTableModel):
     def _repaint(self) -> None:
         if self.entries:
             self.dataChanged.emit(
-                self.index(0, 0), self.index(len(self.entries) - 1, LOSS), [_Role.DisplayRole]
+                self.index(0, 0), self.index(len(self.entries) - 1, STATE), [_Role.DisplayRole]
             )
 
 
 def cell_text(entry: Entry, column: int) -> str:
     if column == NAME:
         return one_line(entry.short_name)
-    value = entry.run.last_step if column == STEP else _last_loss(entry)
+    value = entry.run.last_step if column == STEP else _last_loss(entry) if column == LOSS else None
     return "" if value is None else format_number(value)
 
 

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QApplication, QColorDialog, QHeaderView, QMenu, QS
 from viewer.charts.palette import HUE_NAMES, resolve_colour
 from viewer.ui.appearance import Appearance
 from viewer.ui.icons import swatch
-from viewer.ui.panels.run_model import LOSS, NAME, STEP, RunModel, cell_text
+from viewer.ui.panels.run_model import LOSS, NAME, STATE, STEP, RunModel, cell_text
 from viewer.ui.workspace import Entry, Workspace
 
-_TICK_BOX_WIDTH = 26
+_TICK_BOX_WIDTH, _ICON_WIDTH = 26, 22
 
 
 class RunList(QTreeView):
@@ -39,6 +39,8 @@ class RunList(QTreeView):
         self.header().setSectionsMovable(False)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        self.header().setMinimumSectionSize(_ICON_WIDTH)
+        self.setColumnWidth(STATE, _ICON_WIDTH)
 
         self.toggle_action = self._action("Show or &Hide", "Space", self._toggle)
         self.solo_action = self._action("Show &Only This", "S", self._solo)

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import STRETCH, column, row, search_field
 from viewer.ui.panels.details import Details
+from viewer.ui.panels.run_status import RunStatus
 from viewer.ui.panels.runs import RunList
 from viewer.ui.text import ElidedLabel, Label
 from viewer.ui.workspace import Workspace
@@ -20,6 +21,7 @@ class Sidebar(QWidget):
         self._workspace = workspace
         self.run_list = RunList(workspace, appearance)
         self.details = Details(workspace, appearance)
+        self.status = RunStatus(workspace, appearance)
         self.filter = search_field("Filter runs", "Filter runs")
         self._count, self._selected = Label(tone="muted"), ElidedLabel(tone="muted")
         layout = column(
@@ -28,6 +30,7 @@ class Sidebar(QWidget):
             self.run_list,
             6,
             row(Label("Details", bold=True), self._selected, STRETCH, margins=(4, 0, 0, 0)),
+            self.status,
             margins=(8, 12, 6, 4),
         )
         layout.addWidget(self.details, 1)

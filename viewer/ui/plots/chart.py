@@ -11,7 +11,7 @@ from viewer.charts.ticks import Tick, ticks
 from viewer.ui.plots.axis import TEXT_GAP, TICK_PIXELS, Axis
 from viewer.ui.plots.curves import Viewport
 from viewer.ui.plots.gestures import GestureBox
-from viewer.ui.plots.layers import CurvesLayer, PointerLayer
+from viewer.ui.plots.layers import CurvesLayer, HistoryLayer, PointerLayer
 from viewer.ui.theme import LIGHT, Theme, font
 
 # Wide enough for most labels, so that the x axes of charts in one column line up.
@@ -32,7 +32,8 @@ class Chart(pg.GraphicsView):
         self.scene().addItem(self._root)
         self.box = GestureBox(self._root)
         self._x_axis, self._y_axis = Axis("bottom", self.box, self._root), Axis("left", self.box, self._root)
-        self.curves, self.pointer = CurvesLayer(self.box), PointerLayer(self.box)
+        self.curves, self.history = CurvesLayer(self.box), HistoryLayer(self.box)
+        self.pointer = PointerLayer(self.box)
         self.box.box_changed.connect(self.pointer.show_box)
         self._theme = LIGHT
         self._ranges: tuple[Range, Range] = self.box.ranges
@@ -49,6 +50,7 @@ class Chart(pg.GraphicsView):
         """With no `y`, the axis fits what lies in `x`."""
         if theme is not self._theme or self.spec is None:
             self.setBackground(theme.surface)
+        y = None if spec.history else y
         self.spec, self._theme, self._ranges = spec, theme, (x, y or spec.fitted_y(x))
         self.box.pans_y = y is not None
         self.arrange()
@@ -56,6 +58,7 @@ class Chart(pg.GraphicsView):
     def clear(self) -> None:
         self.spec = None
         self.curves.show_lines((), ())
+        self.history.show_history(None)
         self.pointer.show_cursor(None, ())
 
     def dispose(self) -> None:
@@ -74,10 +77,7 @@ class Chart(pg.GraphicsView):
         x, y = self._ranges
         metrics = QFontMetricsF(font(TICK_PIXELS))
         height = max(self.height() - _TOP - _BOTTOM, 10)
-        has_points = any(len(line.trace.y) for line in self.spec.lines)
-        y_ticks = (
-            ticks(y, height // _PIXELS_PER_Y_TICK, "log" if self.spec.log else "linear") if has_points else []
-        )
+        y_ticks = _y_ticks(self.spec, y, max(height // _PIXELS_PER_Y_TICK, 3))
         left = max(_LEFT, round(_widest(y_ticks, metrics)) + TEXT_GAP + 6)
         width = max(self.width() - left - _RIGHT, 10)
         x_ticks = ticks(x, width // _PIXELS_PER_X_TICK, self.spec.x_axis.tick_style)
@@ -91,11 +91,21 @@ class Chart(pg.GraphicsView):
         self._x_axis.setHeight(_BOTTOM)
         self._x_axis.setGeometry(QRectF(left, _TOP + height, width, _BOTTOM))
         self.box.show_ranges(x, y)
-        self._x_axis.show_ticks(x_ticks if self.spec.lines else [], self._theme)
+        self._x_axis.show_ticks(x_ticks if self.spec.x_extent() else [], self._theme)
         self._y_axis.show_ticks(y_ticks, self._theme)
-        for layer in (self.curves, self.pointer):
+        for layer in (self.curves, self.history, self.pointer):
             layer.place(Viewport(x, y, width, height), self._theme)
         self.curves.show_lines(self.spec.lines, y_ticks)
+        self.history.show_history(self.spec.history)
+
+
+def _y_ticks(spec: ChartSpec, y: Range, room: int) -> list[Tick]:
+    if spec.history:
+        numbers = spec.history.numbers
+        every = 1 << max((len(numbers) - 1) // (2 * room - 1), 0).bit_length()
+        return [Tick(len(numbers) - row - 0.5, str(numbers[row])) for row in range(0, len(numbers), every)]
+    has_points = any(len(line.trace.y) for line in spec.lines)
+    return ticks(y, room, "log" if spec.log else "linear") if has_points else []
 
 
 def _widest(labelled: list[Tick], metrics: QFontMetricsF) -> float:

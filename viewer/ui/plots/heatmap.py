@@ -1,26 +1,40 @@
 """The per-core heatmap with its colour scale."""
 
 import math
-from functools import cache
+from functools import lru_cache
 
-import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QLinearGradient, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from viewer.charts.heatmap import HeatmapSpec, grid_columns
+from viewer.ui.plots.shades import colours, paint_scale
 from viewer.ui.text import tooltip
 from viewer.ui.theme import Theme, font
 
 _TALLEST_CELL = 34
-_SCALE_HEIGHT = 32
+_SCALE_HEIGHT, _HEADING = 32, 18
 _SMALLEST_NUMBERED_CELL = 25
 
 
-@cache
-def _colours() -> list[QColor]:
-    """Viridis, less its darkest end, which would vanish on a dark panel."""
-    return [QColor(*colour) for colour in pg.colormap.get("viridis").getLookupTable(0.1, 1, 256).tolist()]
+@lru_cache(maxsize=16)
+def _cells(sizes: tuple[int, ...], width: int) -> tuple[list[QRectF], list[int]]:
+    """Each thread's cell, and the top of each group's heading."""
+    columns = grid_columns(sum(sizes))
+    wide = (max(width, 40) + 1) / columns
+    tall, gap = min(wide, _TALLEST_CELL), 2 if wide > 11 else 1
+    cells, headings, start = [], [], 0
+    for size in sizes:
+        headings.append(start)
+        start += _HEADING * (len(sizes) > 1)
+        for row, column in (divmod(index, columns) for index in range(size)):
+            # Whole pixels, or the gaps would blur unevenly.
+            left, right, top, bottom = map(
+                round, (column * wide, (column + 1) * wide, row * tall, (row + 1) * tall)
+            )
+            cells.append(QRectF(left, start + top, right - left - gap, bottom - top - gap))
+        start += round(math.ceil(size / columns) * tall)
+    return cells, headings
 
 
 class Heatmap(QWidget):
@@ -45,30 +59,14 @@ class Heatmap(QWidget):
     def heightForWidth(self, width: int) -> int:
         if self.spec is None:
             return 0
-        columns, _, height = self._grid(width)
-        return math.ceil(math.ceil(len(self.spec.shades) / columns) * height) + _SCALE_HEIGHT * bool(
-            self.spec.scale
-        )
+        return round(self._layout(width)[0][-1].bottom()) + 2 + _SCALE_HEIGHT * bool(self.spec.scale)
 
     def cell(self, index: int) -> QRectF:
-        columns, width, height = self._grid(self.width())
-        row, column = divmod(index, columns)
-        gap = 2 if width > 11 else 1
-        # Whole pixels, or the gaps would blur unevenly.
-        left, right, top, bottom = (
-            round(edge) for edge in (column * width, (column + 1) * width, row * height, (row + 1) * height)
-        )
-        return QRectF(left, top, right - left - gap, bottom - top - gap)
+        return self._layout(self.width())[0][index]
 
     def tip_at(self, position: QPointF) -> str:
-        columns, width, height = self._grid(self.width())
-        column, row = int(position.x() // width), int(position.y() // height)
-        index = row * columns + column
-        return (
-            self.spec.tips[index]
-            if self.spec and column < columns and 0 <= index < len(self.spec.tips)
-            else ""
-        )
+        cells = zip(self._layout(self.width())[0], self.spec.tips, strict=True) if self.spec else ()
+        return next((tip for cell, tip in cells if cell.adjusted(0, 0, 2, 2).contains(position)), "")
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
@@ -82,20 +80,22 @@ class Heatmap(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(font(10))
-            for index, shade in enumerate(self.spec.shades):
-                self._paint_cell(painter, self.cell(index), shade, self.spec.numbers[index])
+            cells, headings = self._layout(self.width())
+            for cell, shade, number in zip(cells, self.spec.shades, self.spec.numbers, strict=True):
+                self._paint_cell(painter, cell, shade, number)
+            painter.setFont(font(11))
+            painter.setPen(QColor(self._theme.muted))
+            for top, (label, _) in zip(headings, self.spec.groups, strict=False):
+                painter.drawText(QRectF(0, top, self.width(), _HEADING), Qt.AlignmentFlag.AlignVCenter, label)
             if self.spec.scale:
-                self._paint_scale(
-                    painter, self.cell(len(self.spec.shades) - 1).bottom() + 8, *self.spec.scale
-                )
+                self._paint_scale(painter, cells[-1].bottom() + 8, *self.spec.scale)
 
-    def _grid(self, width: int) -> tuple[int, float, float]:
-        columns = grid_columns(len(self.spec.shades) if self.spec else 1)
-        cell_width = (max(width, 40) + 1) / columns
-        return columns, cell_width, min(cell_width, _TALLEST_CELL)
+    def _layout(self, width: int) -> tuple[list[QRectF], list[int]]:
+        assert self.spec
+        return _cells(tuple(size for _, size in self.spec.groups) or (len(self.spec.shades),), width)
 
     def _paint_cell(self, painter: QPainter, cell: QRectF, shade: float | None, number: int) -> None:
-        colour = QColor(self._theme.grid) if shade is None else _colours()[round(min(max(shade, 0), 1) * 255)]
+        colour = QColor(self._theme.grid) if shade is None else colours()[round(min(max(shade, 0), 1) * 255)]
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(colour)
         radius = min(3.0, cell.height() / 6)
@@ -107,12 +107,7 @@ class Heatmap(QWidget):
 
     def _paint_scale(self, painter: QPainter, top: float, low: str, high: str) -> None:
         bar = QRectF(0, top, self.width(), 7)
-        gradient = QLinearGradient(bar.topLeft(), bar.topRight())
-        for step in range(0, 256, 15):
-            gradient.setColorAt(step / 255, _colours()[step])
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(gradient)
-        painter.drawRoundedRect(bar, 3, 3)
+        paint_scale(painter, bar)
         painter.setPen(QColor(self._theme.muted))
         painter.setFont(font(11))
         labels = QRectF(0, bar.bottom() + 2, bar.width(), 15)

@@ -8,11 +8,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRectF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
+from viewer.charts.core_history import CoreHistory
 from viewer.charts.cursor import Reading
 from viewer.charts.spec import Line
 from viewer.charts.ticks import Tick
 from viewer.ui.plots.curves import CurvePainter, Viewport
 from viewer.ui.plots.draft import paint_draft
+from viewer.ui.plots.shades import paint_shades
 from viewer.ui.theme import LIGHT, Theme
 
 _DIMMED = 0.3
@@ -39,6 +41,12 @@ class _Layer(pg.GraphicsObject):
         self.prepareGeometryChange()
         self.view, self.theme = view, theme
         self.update()
+
+    def _blank(self, density: float, background: QColor) -> QPixmap:
+        picture = QPixmap(QSize(round(self.view.width * density), round(self.view.height * density)))
+        picture.setDevicePixelRatio(density)
+        picture.fill(background)
+        return picture
 
 
 class CurvesLayer(_Layer):
@@ -147,15 +155,34 @@ class CurvesLayer(_Layer):
             CurvePainter(painter, self.view, self.theme, density).paint(lines)
         return picture
 
-    def _blank(self, density: float, background: QColor) -> QPixmap:
-        picture = QPixmap(QSize(round(self.view.width * density), round(self.view.height * density)))
-        picture.setDevicePixelRatio(density)
-        picture.fill(background)
-        return picture
-
     def _paint_grid(self, painter: QPainter) -> None:
         for y in self.view.down(np.array([tick.position for tick in self._grid])).round().tolist():
             painter.fillRect(QRectF(0, y, self.view.width, 1), QColor(self.theme.grid))
+
+
+class HistoryLayer(_Layer):
+    """Threads by time. Like the curves, it keeps its picture for the cursor's sake."""
+
+    def __init__(self, box: pg.ViewBox) -> None:
+        super().__init__(box)
+        self.figure_density: float | None = None
+        self._history: CoreHistory | None = None
+        self._picture: QPixmap | None = None
+
+    def show_history(self, history: CoreHistory | None) -> None:
+        self._history, self._picture = history, None
+        self.setVisible(history is not None)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if self._history is None:
+            return
+        density = self.figure_density or painter.device().devicePixelRatioF()
+        if self._picture is None or self._picture.devicePixelRatio() != density:
+            self._picture = self._blank(density, QColor(self.theme.surface))
+            shades = self._history.picture(self.view.x, self._picture.width())
+            with QPainter(self._picture) as onto_picture:
+                paint_shades(onto_picture, self.boundingRect(), shades, density)
+        painter.drawPixmap(0, 0, self._picture)
 
 
 class PointerLayer(_Layer):

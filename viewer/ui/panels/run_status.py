@@ -1,0 +1,42 @@
+"""The selected run's state, progress and pace."""
+
+from PySide6.QtWidgets import QWidget
+
+from viewer.analysis.progress import State
+from viewer.ui.appearance import Appearance
+from viewer.ui.controls import STRETCH, column, row
+from viewer.ui.meter import Meter
+from viewer.ui.text import ElidedLabel
+from viewer.ui.theme import SMALL_PIXELS, Theme
+from viewer.ui.workspace import Workspace
+
+
+def state_colour(state: State, theme: Theme) -> str:
+    return {"live": theme.live, "failed": theme.error}.get(state, theme.muted)
+
+
+class RunStatus(QWidget):
+    def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
+        super().__init__()
+        self._workspace, self._appearance = workspace, appearance
+        self.words = ElidedLabel(pixels=SMALL_PIXELS)
+        self.position, self.pace = (ElidedLabel(tone="muted", pixels=SMALL_PIXELS) for _ in range(2))
+        self._meter = Meter(appearance.theme)
+        heading = row(self.words, STRETCH, self.position)
+        self.setLayout(column(heading, self._meter, self.pace, spacing=3, margins=(4, 0, 4, 0)))
+        for signal in (workspace.changed, workspace.selection_changed, workspace.aged, appearance.changed):
+            signal.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        entry, theme = self._workspace.selected, self._appearance.theme
+        progress = entry.progress if entry and entry.has_charts else None
+        self.setVisible(bool(progress and str(progress)))
+        if progress:
+            self.words.setText(progress.words)
+            self.words.set_tone({"live": "live", "failed": "error"}.get(progress.state, ""))
+            self.position.setText(progress.position)
+            self.pace.setText(progress.pace)
+            self.pace.setVisible(bool(progress.pace))
+            self._meter.theme = theme
+            share = None if progress.state == "finished" else progress.share
+            self._meter.show_share(share, colour=state_colour(progress.state, theme))

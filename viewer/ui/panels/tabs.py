@@ -1,0 +1,34 @@
+"""The centre of the window: one page at a time, under a row of names."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+
+from viewer.ui.controls import STRETCH, column, row
+
+
+class Tabs(QWidget):
+    changed = Signal()
+
+    def __init__(self, pages: Mapping[str, QWidget]) -> None:
+        super().__init__()
+        self.setObjectName("canvas")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.pages = dict(pages)
+        self.bar, self._stack = QTabBar(drawBase=False, expanding=False), QStackedWidget()
+        self.bar.setAccessibleName("Views")
+        self.bar.setUsesScrollButtons(False)
+        for name, page in pages.items():
+            self.bar.addTab(name)
+            self._stack.addWidget(page)
+        self.setLayout(column(row(self.bar, STRETCH, margins=(14, 4, 10, 0)), self._stack, spacing=0))
+        self.bar.currentChanged.connect(self._stack.setCurrentIndex)
+        self.bar.currentChanged.connect(self.changed)
+
+    @property
+    def current(self) -> QWidget:
+        return list(self.pages.values())[self.bar.currentIndex()]
+
+    def show_page(self, page: QWidget) -> None:
+        self.bar.setCurrentIndex(self._stack.indexOf(page))

@@ -1,0 +1,42 @@
+"""The colours of every heatmap."""
+
+from functools import cache
+
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
+
+from viewer.charts.core_history import Shades
+
+
+@cache
+def colours() -> list[QColor]:
+    """Viridis, less its darkest end, which would vanish on a dark panel."""
+    return [QColor(*colour) for colour in pg.colormap.get("viridis").getLookupTable(0.1, 1, 256).tolist()]
+
+
+@cache
+def _colour_table() -> list[int]:
+    return [0, *(colour.rgba() for colour in colours()[1:])]
+
+
+def paint_shades(painter: QPainter, area: QRectF, shades: Shades, density: float) -> None:
+    """Where rows outnumber pixels they are blended, so that no busy thread drops out."""
+    rows, columns = shades.shape
+    image = QImage(shades.data, columns, rows, columns, QImage.Format.Format_Indexed8)
+    image.setColorTable(_colour_table())
+    image = image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+    height = max(round(area.height() * density), 1)
+    blended = Qt.TransformationMode.SmoothTransformation
+    mode = blended if rows > height else Qt.TransformationMode.FastTransformation
+    painter.drawImage(area, image.scaled(columns, height, Qt.AspectRatioMode.IgnoreAspectRatio, mode))
+
+
+def paint_scale(painter: QPainter, bar: QRectF) -> None:
+    gradient = QLinearGradient(bar.topLeft(), bar.topRight())
+    for step in range(0, 256, 15):
+        gradient.setColorAt(step / 255, colours()[step])
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(gradient)
+    painter.drawRoundedRect(bar, 3, 3)

@@ -1,0 +1,170 @@
+"""What a grid of charts shows: the runs' curves, or one run's hardware."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+from viewer.charts.catalogue import Metric, Section, arrange, main_metrics, metrics_of
+from viewer.charts.core_history import ShadeStore
+from viewer.charts.figure import Figure, figure_of
+from viewer.charts.layout import Slot, lay_out, stack
+from viewer.charts.palette import resolve_colour
+from viewer.charts.scales import Range
+from viewer.charts.spec import ChartBuilder, ChartSpec, ShownRun, common_x_range, eval_twin, fitted_x_ranges
+from viewer.charts.system import MORE, SystemCharts
+from viewer.charts.x_axis import STEP
+from viewer.ui.chart_state import ChartState
+from viewer.ui.theme import Theme
+from viewer.ui.workspace import Workspace
+
+
+class Sheet(ABC):
+    can_pin = False
+
+    def __init__(self, workspace: Workspace, state: ChartState) -> None:
+        self.workspace, self.state = workspace, state
+        self.metrics: dict[str, Metric] = {}
+        self.sections: list[Section] = []
+
+    @abstractmethod
+    def take_stock(self, theme: Theme, short_names: bool = True) -> None:
+        """Catch up with the workspace. The other methods answer as of this call."""
+
+    @abstractmethod
+    def slots(self, width: int, height: int) -> list[Slot]: ...
+
+    @abstractmethod
+    def spec(self, key: str, builder: ChartBuilder, most_new_points: int = sys.maxsize) -> ChartSpec: ...
+
+    @abstractmethod
+    def absence(self) -> str:
+        """Why there is no chart."""
+
+    @abstractmethod
+    def fitted_x_ranges(self, specs: Sequence[ChartSpec]) -> list[Range]: ...
+
+    @abstractmethod
+    def main_metrics(self) -> list[Metric]: ...
+
+    @abstractmethod
+    def _for_figure(self, theme: Theme) -> "Sheet":
+        """A copy with whole names, in the figure's colours."""
+
+    def has_eval_twin(self, key: str) -> bool:
+        return False
+
+    def figure(self, keys: Sequence[str], theme: Theme) -> Figure:
+        """The charts as they are zoomed, smoothed and scaled in the window."""
+        sheet, state = self._for_figure(theme), self.state
+        specs = [sheet.spec(key, ChartBuilder()) for key in keys if key in sheet.metrics]
+        x_ranges = [state.x_range] * len(specs) if state.x_range else sheet.fitted_x_ranges(specs)
+        return figure_of(specs, x_ranges, state.y_ranges, self._figure_title())
+
+    def _figure_title(self) -> str | None:
+        return None
+
+
+class CurveSheet(Sheet):
+    can_pin = True
+
+    def __init__(self, workspace: Workspace, state: ChartState) -> None:
+        super().__init__(workspace, state)
+        self._runs: list[ShownRun] = []
+
+    def take_stock(self, theme: Theme, short_names: bool = True) -> None:
+        self._runs = self.workspace.shown(theme, short_names)
+        self.metrics = metrics_of([shown.run for shown in self._runs])
+        self.sections = arrange(self.metrics, self.state.pinned, self.state.filter)
+
+    def slots(self, width: int, height: int) -> list[Slot]:
+        has_eval = self.state.filter or any(metric.role == "eval" for metric in self.metrics.values())
+        remark = "" if has_eval else "No eval metric was logged."
+        return lay_out(self.sections, self.state.collapsed, remark, width, height)
+
+    def spec(self, key: str, builder: ChartBuilder, most_new_points: int = sys.maxsize) -> ChartSpec:
+        state = self.state
+        return builder.build(
+            self.metrics[key], self._runs, state.x_axis, state.options(key), state.smoothing, most_new_points
+        )
+
+    def absence(self) -> str:
+        if self.metrics:
+            return f"No metric matches “{self.state.filter}”."
+        if any(entry.run.series for entry in self.workspace.entries.values()):
+            return "No run with curves is shown. Tick one in the list."
+        return "These runs have logged no curves."
+
+    def fitted_x_ranges(self, specs: Sequence[ChartSpec]) -> list[Range]:
+        return fitted_x_ranges(specs)
+
+    def main_metrics(self) -> list[Metric]:
+        return main_metrics(self.metrics)
+
+    def _for_figure(self, theme: Theme) -> Sheet:
+        sheet = CurveSheet(self.workspace, self.state)
+        sheet.take_stock(theme, short_names=False)
+        return sheet
+
+    def has_eval_twin(self, key: str) -> bool:
+        return eval_twin(key) in self.metrics
+
+
+class SystemSheet(Sheet):
+    def __init__(self, workspace: Workspace, state: ChartState) -> None:
+        super().__init__(workspace, state)
+        state.collapsed.add(MORE)
+        # The state's own axis is the one in use, which may be time instead.
+        self.wanted_axis = STEP
+        self._charts: SystemCharts | None = None
+        self._stores: dict[str, ShadeStore] = {}
+
+    def take_stock(self, theme: Theme, short_names: bool = True) -> None:
+        entry = self.workspace.selected
+        self._charts, self.metrics, self.sections = None, {}, []
+        if entry is None or not entry.run.system:
+            self._stores.clear()
+            return
+        label = entry.short_name if short_names else entry.name
+        shown = ShownRun(entry.run, label, resolve_colour(entry.colour, theme.is_dark))
+        self._charts = SystemCharts(shown, self.wanted_axis, theme.is_dark, self._stores)
+        self.state.set_x_axis(self._charts.clock.axis)
+        self.metrics, self.sections = self._charts.metrics, self._charts.sections
+        if words := self.state.filter.lower().split():
+            every = (metric for section in self.sections for metric in section.metrics)
+            matching = [metric for metric in every if all(word in metric.title.lower() for word in words)]
+            self.sections = [replace(self.sections[0], title="", metrics=matching)] if matching else []
+
+    def slots(self, width: int, height: int) -> list[Slot]:
+        if self._charts is None:
+            return []
+        return stack(self.sections, self.state.collapsed, self._charts.is_wide, width, height)
+
+    def spec(self, key: str, builder: ChartBuilder, most_new_points: int = sys.maxsize) -> ChartSpec:
+        assert self._charts
+        return self._charts.spec(key, builder, self.state.options(key), self.state.smoothing, most_new_points)
+
+    def absence(self) -> str:
+        if self._charts:
+            return f"No reading matches “{self.state.filter}”."
+        entry = self.workspace.selected
+        return (
+            f"{entry.name if entry else 'This run'} has no hardware readings over time.\n\n"
+            "W&B, MLflow and Trackio log some. For every core and GPU, start the training with\n"
+            "runview record -o DIR -- python train.py"
+        )
+
+    def fitted_x_ranges(self, specs: Sequence[ChartSpec]) -> list[Range]:
+        return [common_x_range(specs)] * len(specs)
+
+    def main_metrics(self) -> list[Metric]:
+        return self.sections[0].metrics if self.sections else []
+
+    def _figure_title(self) -> str | None:
+        return f"Hardware readings of {entry.name}" if (entry := self.workspace.selected) else None
+
+    def _for_figure(self, theme: Theme) -> Sheet:
+        sheet = SystemSheet(self.workspace, self.state.copy())
+        sheet.wanted_axis, sheet._stores = self.wanted_axis, self._stores
+        sheet.take_stock(theme, short_names=False)
+        return sheet
