@@ -22,15 +22,19 @@ from viewer.readers.sample import Sample
 from viewer.readers.wire.crc32c import checksums
 from viewer.readers.wire.damage import BinaryReader
 from viewer.readers.wire.event_frames import HEADER_BYTES, EventFrames, Payloads, find_headers, length_at
+from viewer.readers.wire.event_templates import Events, EventTemplates
 from viewer.readers.wire.protobuf import FIXED64, Data, Found, Malformed, Message, Messages
 from viewer.readers.wire.spans import Names, by_number
 
 # The fields of an Event.
 _TIME, _STEP, _GRAPH, _SUMMARY, _SESSION, _META_GRAPH = 1, 2, 4, 5, 7, 9
+_EVENT_FIELDS = (_TIME, _STEP, _GRAPH, _SUMMARY, _SESSION, _META_GRAPH)
 _SESSION_START = 1
 # Longer records are media. Their checksum is only worth its cost if they hold numbers.
 _ALWAYS_CHECKED_BYTES = 256
 _NEVER_CHECKED_BYTES = 2**20
+# Only a long file repays the learning of templates.
+_LEAST_BYTES_TO_LEARN_FROM = 2**20
 _TRAINER_TEXTS = ("args/text_summary", "model_config/text_summary")
 _BOOKKEEPING_TAG = re.compile(r"ray/tune/(done|should_checkpoint|\w+_since_restore)")
 _EPOCH_TAGS = ("epoch", "train/epoch")
@@ -41,8 +45,14 @@ class _Scalars(NamedTuple):
     tags: Indices
     values: Floats
 
-    def select(self, which: slice | NDArray[np.bool_]) -> "_Scalars":
+    def select(self, which: slice | Indices | NDArray[np.bool_]) -> "_Scalars":
         return _Scalars(self.events[which], self.tags[which], self.values[which])
+
+    def merged_with(self, others: "_Scalars") -> "_Scalars":
+        if not len(self.events) or not len(others.events):
+            return self if len(self.events) else others
+        both = _Scalars(*map(np.concatenate, zip(self, others, strict=True)))
+        return both.select(np.argsort(both.events, kind="stable"))
 
 
 class TensorBoardReader(BinaryReader):
@@ -63,7 +73,7 @@ class TensorBoardReader(BinaryReader):
     def start(self) -> None:
         super().start()
         self._frames = EventFrames(self.damage)
-        self._tags = Names()
+        self._tags, self._templates = Names(), EventTemplates()
         # For each tag, from its first value: its name, and what it holds if that is no curve.
         self._names: list[str] = []
         self._kinds: list[str] = []
@@ -88,9 +98,20 @@ class TensorBoardReader(BinaryReader):
             self._place()
 
     def _take(self, payloads: Payloads) -> None:
+        known = self._templates.match(payloads)
+        scalars = _Scalars(np.arange(len(known.tags)), known.tags, known.values)
+        markers = rest = np.flatnonzero(known.tags < 0)
+        if len(rest):
+            others = payloads._replace(starts=payloads.starts[rest], ends=payloads.ends[rest])
+            events = Messages(payloads.data, others.starts, others.ends, _EVENT_FIELDS)
+            parsed = self._parse(others, events)
+            known.steps[rest], known.times[rest] = events.integers(_STEP), _times_of(events)
+            markers = rest[_session_starts(events)]
+            scalars = scalars.select(known.tags >= 0).merged_with(parsed._replace(events=rest[parsed.events]))
+        self._take_scalars(scalars, known, markers)
+
+    def _parse(self, payloads: Payloads, events: Messages) -> _Scalars:
         data = payloads.data
-        wanted = (_TIME, _STEP, _GRAPH, _SUMMARY, _SESSION, _META_GRAPH)
-        events = Messages(data, payloads.starts, payloads.ends, wanted)
         summaries = events.get(_SUMMARY)
         listed = events.inside(summaries, (1,))
         found = listed.get(1)
@@ -116,7 +137,10 @@ class TensorBoardReader(BinaryReader):
             self._take_others(data, found.select(~is_point), tags[~is_point])
             scalars = scalars.select(is_point)
         self._passed_over["graph"] += len(events.get(_GRAPH).owners) + len(events.get(_META_GRAPH).owners)
-        self._take_scalars(events, scalars)
+        if data.size >= _LEAST_BYTES_TO_LEARN_FROM:
+            alone = scalars.select(np.bincount(found.owners)[scalars.events] == 1)
+            self._templates.learn(payloads, alone.events, alone.tags)
+        return scalars
 
     def _verify(self, payloads: Payloads, events: Messages, with_numbers: Indices) -> None:
         data, starts, ends, offset = payloads
@@ -174,13 +198,8 @@ class TensorBoardReader(BinaryReader):
         else:
             part.config |= flatten(document)
 
-    def _take_scalars(self, events: Messages, scalars: _Scalars) -> None:
-        steps = events.integers(_STEP).astype(np.float64)
-        times, timed = np.full(events.count, np.nan), events.get(_TIME, FIXED64)
-        times[timed.owners] = events.data.floats(timed.starts, "<f8")
-        sessions = events.get(_SESSION)
-        markers = sessions.owners[events.inside(sessions, (1,)).integers(1) == _SESSION_START]
-        done = 0
+    def _take_scalars(self, scalars: _Scalars, events: Events, markers: Indices) -> None:
+        steps, times, done = events.steps, events.times, 0
         # Every fresh start has a marker at step 0, which would void a whole training that came before.
         for marker in markers[steps[markers] > 0].tolist():
             upto = int(scalars.events.searchsorted(marker))
@@ -225,3 +244,14 @@ class TensorBoardReader(BinaryReader):
         part.is_side_file = is_report and not home and event_layout.holds_events(folder.parent)
         if part.is_side_file:
             part.home = folder.parent
+
+
+def _times_of(events: Messages) -> Floats:
+    times, timed = np.full(events.count, np.nan), events.get(_TIME, FIXED64)
+    times[timed.owners] = events.data.floats(timed.starts, "<f8")
+    return times
+
+
+def _session_starts(events: Messages) -> Indices:
+    sessions = events.get(_SESSION)
+    return sessions.owners[events.inside(sessions, (1,)).integers(1) == _SESSION_START]

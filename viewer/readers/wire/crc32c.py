@@ -14,6 +14,7 @@ _POLYNOMIAL = np.uint32(0x82F63B78)
 _MASK_DELTA = 0xA282EAD8
 # With fewer records of one length than this, a plain loop is quicker.
 _FEW = 8
+LONGEST_SHARE = 256
 
 
 @cache
@@ -32,6 +33,24 @@ def _word_tables() -> tuple[Words, Words]:
     for _ in range(4):
         halves = [(half >> np.uint32(8)) ^ _byte_table().take(half & 0xFF) for half in halves]
     return halves[0], halves[1]
+
+
+@cache
+def _share_tables() -> list[Words]:
+    tables = [_byte_table()]
+    while len(tables) < LONGEST_SHARE:
+        tables.append((tables[-1] >> np.uint32(8)) ^ _byte_table().take(tables[-1] & 0xFF))
+    return tables
+
+
+def share_of(column: NDArray[np.uint8], bytes_after: int) -> Words:
+    """A CRC is the XOR of a constant and of a share for each byte, which depends on its place."""
+    return _share_tables()[bytes_after].take(column, mode="wrap")
+
+
+def unmasked(stored: Words) -> Words:
+    rotated = stored - np.uint32(_MASK_DELTA)
+    return rotated << 15 | rotated >> 17
 
 
 def checksum(data: bytes) -> int:

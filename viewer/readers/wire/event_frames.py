@@ -16,6 +16,8 @@ HEADER_BYTES, FOOTER_BYTES = 12, 4
 # Only graphs, video and the like are larger. They are passed over without being held in memory.
 MAX_RECORD_BYTES = 8 * 2**20
 _USUAL_LENGTHS = 4096
+# The masks of this many stay in the processor's cache.
+_SEARCHED_BYTES = 2**17
 _HEADER = struct.Struct("<QI")
 
 
@@ -47,27 +49,25 @@ class EventFrames:
         self._to_skip -= skipped
         self._offset += skipped
         data = Data(self._pending, new[skipped:])
-        starts, at = self._chain(data)
+        starts, ends, at = self._chain(data)
         self._pending = data.raw[at : data.size]
-        ends = starts + HEADER_BYTES + data.at_any_offset("<u4")[starts]
         payloads = Payloads(data, starts + HEADER_BYTES, ends, self._offset)
         self._offset += at
         return payloads
 
-    def _chain(self, data: Data) -> tuple[Indices, int]:
-        """The starts of the whole records, and how far they reach."""
-        headers = find_headers(data)
-        lengths = data.at_any_offset("<u4")[headers]
+    def _chain(self, data: Data) -> tuple[Indices, Indices, int]:
+        """Where the whole records start, where their payloads end, and how far they reach."""
+        headers, lengths = _headers_and_lengths(data)
         following = headers + lengths + (HEADER_BYTES + FOOTER_BYTES)
         usable = (following <= data.size) & (lengths <= MAX_RECORD_BYTES)
         breaks = np.flatnonzero(np.append((following[:-1] != headers[1:]) | ~usable[1:], True))
-        stretches = [headers[:0]]
+        stretches = [(headers[:0], following[:0])]
         at = 0
         while at + HEADER_BYTES <= data.size:
             index = int(headers.searchsorted(at))
             if index < len(headers) and headers[index] == at and usable[index]:
                 last = breaks[breaks.searchsorted(index)]
-                stretches.append(headers[index : last + 1])
+                stretches.append((headers[index : last + 1], following[index : last + 1]))
                 at = int(following[last])
             elif (length := length_at(data.raw, at)) is None:
                 resume = int(headers[index]) if index < len(headers) else data.size - HEADER_BYTES + 1
@@ -79,32 +79,44 @@ class EventFrames:
                     self.oversized += 1
                     self._to_skip = max(end - data.size, 0)
                 elif end <= data.size:
-                    stretches.append(np.array([at]))
+                    stretches.append((np.array([at]), np.array([end])))
                 else:
                     break
                 at = min(end, data.size)
-        return np.concatenate(stretches), at
+        starts, ends = map(np.concatenate, zip(*stretches, strict=True))
+        return starts, ends - FOOTER_BYTES, at
 
 
 def find_headers(data: Data) -> Indices:
-    """A length ends in zeros and its checksum has at most one at its start, which leaves few places."""
+    return _headers_and_lengths(data)[0]
+
+
+def _headers_and_lengths(data: Data) -> tuple[Indices, Indices]:
     count = max(data.size - HEADER_BYTES + 1, 0)
-    zero = data.bytes == 0
+    places = np.concatenate([_likely_headers(data, at) for at in range(0, count + 1, _SEARCHED_BYTES)])
+    good, lengths = _are_headers(data, places)
+    if len(bad := np.flatnonzero(~good)):
+        places[bad] -= 1
+        good[bad], lengths[bad] = _are_headers(data, places[bad])
+    good &= (places >= 0) & (places < count)
+    return (places, lengths) if good.all() else (places[good], lengths[good])
+
+
+def _likely_headers(data: Data, start: int) -> Indices:
+    """A length ends in zeros and its checksum has at most one at its start, which leaves few places."""
+    zero = data.bytes[start + 4 : min(start + _SEARCHED_BYTES + 8, data.size - 2)] == 0
     pair = zero[:-1] & zero[1:]
-    places = np.flatnonzero(pair[4 : count + 5] & pair[6 : count + 7] & ~zero[8 : count + 9])
-    good = _are_headers(data, places)
-    if not good.all():
-        places[~good] -= 1
-        good[~good] = _are_headers(data, places[~good])
-    return places[good & (places >= 0) & (places < count)]
+    return np.flatnonzero((pair[:-3] & pair[2:-1]) > zero[4:]) + start
 
 
-def _are_headers(data: Data, places: Indices) -> NDArray[np.bool_]:
+def _are_headers(data: Data, places: Indices) -> tuple[NDArray[np.bool_], Indices]:
+    """And the length that each would give."""
     length, upper_half, expected = data.at_any_offset("V12")[places].view("<u4").reshape(-1, 3).T
-    found: Words = _checksums_of_lengths()[np.minimum(length, _USUAL_LENGTHS - 1)]
-    if len(long := np.flatnonzero(length >= _USUAL_LENGTHS)):
+    lengths = length.astype(np.intp)
+    found: Words = _checksums_of_lengths().take(lengths, mode="clip")
+    if len(long := np.flatnonzero(lengths >= _USUAL_LENGTHS)):
         found[long] = of_one_length(data, places[long], 8)
-    return np.asarray((found == expected) & (upper_half == 0))
+    return (found == expected) & (upper_half == 0), lengths
 
 
 @cache
