@@ -7,11 +7,14 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from viewer.readers import children
+
 COMMANDS = ("info", "export", "capture", "record")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    children.serve_if_asked(words)
     name = words.pop(0) if words and words[0] in COMMANDS else None
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A name in a log must not crash an ASCII terminal.

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 from viewer.model.problem import Problem, printable
 from viewer.model.run import Run
+from viewer.model.units import count_of
 
 if TYPE_CHECKING:
     from viewer.readers.library import Library
 
 _QUIET_SECONDS = 0.5
+_UPDATE_SECONDS = 0.05
 
 
 def read_runs(paths: Sequence[str], cache: bool = True) -> tuple[list[Run], list[Problem]]:
@@ -51,11 +53,14 @@ def print_problems(problems: Iterable[Problem]) -> None:
 
 def _finish_with_progress(library: "Library") -> None:
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
-    with Progress(console=Console(stderr=True), transient=True) as display:
-        task = display.add_task("Reading")
+    columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        task, next_update = display.add_task("Reading", total=None), 0.0
         while library.work():
-            progress = library.progress
-            total = None if progress.searching else progress.files_found
-            display.update(task, total=total, completed=progress.files_done)
+            if time.monotonic() > next_update and (progress := library.progress).busy:
+                next_update = time.monotonic() + _UPDATE_SECONDS
+                files = f"Reading {progress.files_done:,} of {count_of(progress.files_found, 'file')}"
+                total = None if progress.searching else progress.bytes_found
+                display.update(task, description=files, total=total, completed=progress.bytes_done)

@@ -4,38 +4,65 @@ from dataclasses import dataclass, replace
 
 from viewer.model.buffer import EMPTY, Buffer, Floats, starts_with
 from viewer.model.run import Run
-from viewer.model.series import Series
+from viewer.model.series import Points, Series
 
 _TABLES = ("series", "axes", "system")
 _Address = tuple[str, str]
 
 
+# Stands for a series that has not changed at all.
+_UNCHANGED = Series(EMPTY, EMPTY)
+
+
 @dataclass(frozen=True)
 class RunUpdate:
-    """`run` is whole, except that each series in `appended` holds only its new points."""
+    """`run` is whole, except that the series at these addresses leave out what the receiver has."""
 
     run: Run
+    # The earlier points; the points that restarts replaced; everything.
     appended: frozenset[_Address]
+    same_superseded: frozenset[_Address]
+    unchanged: frozenset[_Address]
 
     @classmethod
     def between(cls, old: Run | None, new: Run) -> "RunUpdate":
-        appended, shared = set(), _EqualArrays()
+        appended, same_superseded, unchanged, shared = set(), set(), set(), EqualArrays()
         tables: dict[str, dict[str, Series]] = {table: {} for table in _TABLES}
         for table in _TABLES:
-            before: dict[str, Series] = getattr(old, table) if old else {}
+            earlier: dict[str, Series] = getattr(old, table) if old else {}
             for name, series in getattr(new, table).items():
-                news = series
-                if name in before and series.extends(before[name]):
-                    news = series.select(slice(len(before[name]), None))
+                news, superseded, before = series, series.superseded, earlier.get(name)
+                if before is not None and series.extends(before):
+                    is_same_past = _are_equal(superseded, before.superseded)
+                    if is_same_past and _outline(series) == _outline(before):
+                        unchanged.add((table, name))
+                        tables[table][name] = _UNCHANGED
+                        continue
+                    news = series.select(slice(len(before), None))
                     appended.add((table, name))
+                    if superseded and is_same_past:
+                        same_superseded.add((table, name))
+                        superseded = ()
                 times = None if news.times is None else shared.one_of(news.times)
-                tables[table][name] = replace(
-                    series, steps=shared.one_of(news.steps), values=news.values, times=times
+                tables[table][name] = Series(
+                    shared.one_of(news.steps), news.values, times, series.role, superseded, series.seams
                 )
-        return cls(_with_tables(new, tables), frozenset(appended))
+        return cls(
+            _with_tables(new, tables), frozenset(appended), frozenset(same_superseded), frozenset(unchanged)
+        )
 
 
-class _EqualArrays:
+def _outline(series: Series) -> object:
+    return len(series), series.role, series.seams
+
+
+def _are_equal(ours: tuple[Points, ...], theirs: tuple[Points, ...]) -> bool:
+    return len(ours) == len(theirs) and all(
+        len(a) == len(b) and a.extends(b) for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+class EqualArrays:
     """The series of one table have equal steps. As one object they are sent once, and stored once."""
 
     def __init__(self) -> None:
@@ -47,7 +74,7 @@ class _EqualArrays:
 
 
 class RunReplica:
-    """The receiving end: rebuilds one run from its updates."""
+    """The receiving end: rebuilds one run from its updates. An unchanged series stays the same object."""
 
     run: Run
 
@@ -61,12 +88,17 @@ class RunReplica:
         for table in _TABLES:
             for name, series in getattr(update.run, table).items():
                 address = (table, name)
+                if address in update.unchanged:
+                    self._buffers[address] = tuple(grown.by(buffer, EMPTY) for buffer in previous[address])
+                    tables[table][name] = getattr(self.run, table)[name]
+                    continue
                 held = previous[address] if address in update.appended else (None, None, None)
                 news = (series.steps, series.values, EMPTY if series.times is None else series.times)
                 steps, values, times = self._buffers[address] = tuple(map(grown.by, held, news))
+                past = getattr(self.run, table)[name] if address in update.same_superseded else series
                 all_times = None if series.times is None else times.view()
-                tables[table][name] = replace(
-                    series, steps=steps.view(), values=values.view(), times=all_times
+                tables[table][name] = Series(
+                    steps.view(), values.view(), all_times, series.role, past.superseded, series.seams
                 )
         self.run = _with_tables(update.run, tables)
         return self.run

@@ -1,9 +1,12 @@
-"""The files that wait to be read. Every operation takes constant time."""
+"""The files that wait to be read, and how far the load has come."""
 
+import contextlib
+import os
 from collections import OrderedDict
 from collections.abc import Iterator
 from itertools import chain
 
+from viewer.readers.messages import Progress
 from viewer.readers.source import Source
 
 
@@ -12,23 +15,58 @@ class Backlog:
 
     def __init__(self) -> None:
         self.new: OrderedDict[Source, None] = OrderedDict()
-        self._begun: OrderedDict[Source, None] = OrderedDict()
+        self.begun: OrderedDict[Source, None] = OrderedDict()
+        # Being read by another process.
+        self.lent: dict[Source, object] = {}
+        # Those that the user is waiting for, with their sizes. The others merely changed while followed.
+        self.loading: dict[Source, int] = {}
+        self._files_found = self._bytes_found = self._bytes_done = 0
 
     def __len__(self) -> int:
-        return len(self.new) + len(self._begun)
+        return len(self.new) + len(self.begun) + len(self.lent)
 
     def __iter__(self) -> Iterator[Source]:
-        return chain(self.new, self._begun)
+        return chain(self.new, self.begun, self.lent)
 
     def __contains__(self, source: Source) -> bool:
-        return source in self.new or source in self._begun
+        return source in self.new or source in self.begun or source in self.lent
 
-    def add(self, source: Source) -> None:
-        (self._begun if source.was_read else self.new)[source] = None
-
-    def discard(self, source: Source) -> None:
-        self.new.pop(source, None)
-        self._begun.pop(source, None)
+    def add(self, source: Source, is_load: bool = False) -> None:
+        if is_load and source not in self.loading:
+            size = 0
+            with contextlib.suppress(OSError):
+                size = os.stat(source.location).st_size
+            self.loading[source] = size
+            self._files_found += 1
+            self._bytes_found += size
+        if source not in self:
+            (self.begun if source.was_read else self.new)[source] = None
 
     def take(self) -> Source:
-        return (self.new or self._begun).popitem(last=False)[0]
+        """Until it is added again or discarded."""
+        return (self.new or self.begun).popitem(last=False)[0]
+
+    def lend(self, source: Source, borrower: object) -> None:
+        self.new.pop(source, None)
+        self.begun.pop(source, None)
+        self.lent[source] = borrower
+
+    def recall(self, source: Source) -> None:
+        """What the other process makes of it will be ignored."""
+        if self.lent.pop(source, None):
+            self.add(source)
+
+    def discard(self, source: Source) -> None:
+        for queue in (self.new, self.begun, self.lent):
+            queue.pop(source, None)
+        self._bytes_done += self.loading.pop(source, 0)
+
+    def start_counting_again(self) -> None:
+        self._files_found = self._bytes_found = self._bytes_done = 0
+
+    def progress(self, searching: bool) -> Progress:
+        under_way = (source for source in chain(self.begun, self.lent) if source in self.loading)
+        done = self._bytes_done + sum(min(source.bytes_read, self.loading[source]) for source in under_way)
+        return Progress(
+            self._files_found, self._files_found - len(self.loading), searching, self._bytes_found, done
+        )

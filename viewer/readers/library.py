@@ -1,42 +1,36 @@
 """Everything that is open: what to search, what to read next, and the runs that result."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Set
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Set
 from pathlib import Path
 
 from viewer.model.problem import Problem
 from viewer.model.rule import Preview, ReadingRule
 from viewer.model.run import Run
-from viewer.model.units import count_of
-from viewer.readers.archives import Unpacked, is_archive
-from viewer.readers.assembly.assemble import assemble
-from viewer.readers.assembly.grouping import Groups, group_parts
-from viewer.readers.assembly.naming import with_distinct_names
-from viewer.readers.backlog import Backlog
-from viewer.readers.checkpoints import CheckpointFinder
+from viewer.readers.archives import is_archive
 from viewer.readers.diagnose import cause_of, without_floods
-from viewer.readers.discover import Listing
-from viewer.readers.formats.config_file import ConfigFileReader
 from viewer.readers.messages import Progress
-from viewer.readers.part import Part
+from viewer.readers.pool import Pool
 from viewer.readers.preview import preview
-from viewer.readers.rules import RuleBook
+from viewer.readers.roster import Roster
 from viewer.readers.search import Search
+from viewer.readers.shelf import Shelf
 from viewer.readers.source import Source
 
-# Files that were no logs take turns, so that a data set beside a run does not slow the polling of the run.
-_IDLE_FILES_PER_POLL = 200
+# Listing a folder costs far less than reading a file, and the sooner the size of a load is known the better.
+_FOLDERS_PER_READ = 16
 _CRASHED = "reading it crashed Runview's reader, so it is left out"
+_CANCELLED = "loading was cancelled; open it again for the rest"
+_VANISHED = "the folder is gone; its runs stay as they were last read"
 
 
 class Library:
     """Call `open`, then `work` until it returns False, and look at `runs` whenever you like.
 
-    `following` says that `poll` will be called, so readers may wait for a half-written line.
+    `following` says that `poll` will be called, so readers may wait for a half-written line. A followed file
+    that shrinks or stops making sense keeps its points for `grace_seconds`, in case it is being rewritten.
     `announce` hears of each file before it is touched, and files in `avoid` are never touched: that is how a
-    supervisor survives a file that kills the process.
+    supervisor survives a file that kills the process. `processes` limits how many read at once.
     """
 
     def __init__(
@@ -45,107 +39,107 @@ class Library:
         announce: Callable[[Path], None] = lambda _: None,
         avoid: Set[Path] = frozenset(),
         cache: bool = True,
+        grace_seconds: float = 0,
+        processes: int | None = None,
     ) -> None:
-        self._following, self._announce, self._avoid = following, announce, avoid
-        self._sources: dict[Path, Source] = {}
-        self._real_paths: dict[str, Path] = {}
-        self._backlog = Backlog()
-        self._searches: deque[tuple[Search, Iterator[Listing | None]]] = deque()
-        self._finished_searches: list[Search] = []
-        self._listings: dict[Path, Listing] = {}
-        self._root_problems: dict[Path, list[Problem]] = {}
-        # Kept, since a file that was empty may yet become a run.
-        self._barren: dict[Path, Search] = {}
-        self._rules = RuleBook()
-        self._attached: dict[Path, str] = {}
-        self._closed: dict[str, list[Path]] = {}
-        self._groups: Groups = {}
-        self._assembled: dict[str, tuple[object, Run]] = {}
-        self._files_found = self._idle_turn = 0
-        self._has_read = False
+        self._announce, self._avoid, self._grace_seconds = announce, avoid, grace_seconds
+        self._shelf = Shelf(following, cache)
+        self._backlog = self._shelf.backlog
+        self._roster = Roster(self._shelf)
+        self._pool = Pool(self._backlog, avoid, processes)
+        self._refused: dict[Path, Problem] = {}
+        # Those of the present load. Whether they found a run shows when it ends.
+        self._fresh_searches: list[Search] = []
+        self._unsaved: dict[Source, None] = {}
+        self._openings = self._turn = 0
+        # Counts up whenever `runs`, `problems` or `progress` may have changed.
+        self.revision = 0
 
     def open(self, path: Path, attach_to: str | None = None) -> None:
         """`attach_to` is the id of the run that a hardware or config file was dropped on."""
         path = Path(os.path.abspath(path))
-        if not self._files_found and not self._searches:
-            self._rules.refresh()
-        self._root_problems.pop(path, None)
-        self._barren.pop(path, None)
-        self._closed = {
-            run_id: files
-            for run_id, files in self._closed.items()
-            if not any(file.is_relative_to(path) for file in files)
-        }
+        if not self.is_loading:
+            self._shelf.rules.refresh()
+        self._openings += 1
+        self._refused.pop(path, None)
+        self._roster.reopen(path)
         try:
             path.stat()
             if path.is_dir() or (path.is_file() and self._may_touch(path) and is_archive(path)):
-                search = Search(path, is_archive=path.is_file())
-                self._searches.append((search, search.listings(self._may_touch)))
+                search = Search(path, path.is_file(), self._may_touch, self._openings)
+                self._shelf.add_search(search)
+                self._fresh_searches.append(search)
             elif path.is_file():
-                known = self._add(path, chosen=True).path
+                known = self._shelf.add_file(path, self._openings).path
                 if attach_to:
-                    others = {other: run for other, run in self._attached.items() if other != known}
-                    self._attached = {known: attach_to} | others
+                    self._roster.attach(known, attach_to)
             else:
-                message = "a pipe or a device, not a file or folder"
-                self._root_problems[path] = [Problem(str(path), "error", message)]
+                self._refused[path] = Problem(str(path), "error", "a pipe or a device, not a file or folder")
         except (OSError, ValueError) as error:
-            self._root_problems[path] = [Problem(str(path), "error", cause_of(error))]
+            self._refused[path] = Problem(str(path), "error", cause_of(error))
 
     def close(self, run_ids: Iterable[str]) -> None:
-        parts = []
-        for run_id in run_ids:
-            members = self._groups.pop(run_id, [])
-            self._assembled.pop(run_id, None)
-            self._closed[run_id] = [part.path for part in members]
-            parts += members
-        still_needed = {part.path for members in self._groups.values() for part in members}
-        for path in {part.path for part in parts} - still_needed:
-            self._drop(path)
-        in_use = {source.archive for source in self._sources.values() if source.parts or not source.was_read}
-        for source in [s for s in self._sources.values() if s.archive and s.archive not in in_use]:
-            self._drop(source.path)  # The last reference to an unpacked copy takes it out of the cache.
+        """A folder or archive closes with the last of its runs."""
+        shelf = self._shelf
+        found = {search: set(search.found) for search in shelf.searches.values()}
+        files = self._roster.close(run_ids, self._openings)
+        for search, before in found.items():
+            is_done = search not in self._fresh_searches or not self.is_loading
+            if is_done and not before.isdisjoint(files) and not self._gave_a_run(search):
+                shelf.end_search(search, forget=True)
+                shared = set().union(*(other.found for other in shelf.searches.values()))
+                for path in search.found - shared:
+                    if not shelf.sources[path].chosen:
+                        shelf.drop(path)  # The last reference to an unpacked copy takes it out of the cache.
+        self._unsaved = {source: None for source in self._unsaved if source.path in shelf.sources}
+        self._settle()
 
     def cancel(self) -> None:
         """Stop searching and reading. What has been read stays, and says so if it is incomplete."""
-        self._searches.clear()
-        self._finished_searches.clear()
-        for source in list(self._backlog):
-            self._backlog.discard(source)
+        for search in self._fresh_searches:
+            self._shelf.end_search(search, forget=False)
+            search.unpacked = None
+        self._fresh_searches.clear()
+        for source in list(self._backlog.loading):
             if source.was_read:
-                message = "loading was cancelled; open it again for the rest"
-                source.problem = Problem(str(source.path), "warning", message)
+                self._shelf.set_aside(source)
+                source.problem = Problem(str(source.path), "warning", _CANCELLED)
             else:
-                self._drop(source.path)
+                self._shelf.drop(source.path)
+        self._settle()
 
     def dismiss_problems(self) -> None:
         """Forget the problems of the paths that gave nothing."""
-        self._root_problems.clear()
-        self._barren.clear()
-        self._rules.problem = None
-        for source in self._sources.values():
+        self._refused.clear()
+        self._shelf.rules.problem = None
+        for search in self._shelf.searches.values():
+            search.problems, search.is_barren = [], False
+        for source in self._shelf.sources.values():
             if not source.parts and source not in self._backlog:
                 source.dismiss()
 
     def discard(self) -> None:
         """Take the unpacked copies out of the cache, before an exit that runs no clean-up of its own."""
         self.cancel()
-        self._barren.clear()
-        for path in list(self._sources):
-            self._drop(path)
+        self._unsaved.clear()
+        for search in list(self._shelf.searches.values()):
+            self._shelf.end_search(search, forget=True)
+        for path in list(self._shelf.sources):
+            self._shelf.drop(path)
 
     def set_rule(self, path: Path, rule: ReadingRule) -> None:
         """Remember how to read a file, and read it again. NO_RULE forgets."""
-        self._rules.remember(path, rule)
-        if source := self._source_at(path):
+        self._shelf.rules.remember(path, rule)
+        if source := self._shelf.source_at(path):
+            self._backlog.recall(source)
             source.start_again()
-            self._queue(source)
+            self._shelf.queue(source)
         else:
             self.open(path)
 
     def preview(self, path: Path, rule: ReadingRule) -> Preview:
-        self._rules.refresh()
-        known, remembered = self._source_at(path), self._rules.rule_for(path)
+        self._shelf.rules.refresh()
+        known, remembered = self._shelf.source_at(path), self._shelf.rules.rule_for(path)
         trial = Source(known.location if known else path, True, archive=known.archive if known else None)
         if not self._may_touch(trial.path):
             return Preview(rule, remembered, error=_CRASHED)
@@ -153,149 +147,103 @@ class Library:
         return preview(trial, remembered)
 
     def work(self) -> bool:
-        """Do one small piece of searching or reading. False when there was nothing to do."""
-        if self._searches and not self._backlog.new:
-            self._search_on()
-        elif self._backlog:
-            self._read(self._backlog.take())
-        else:
-            if self._has_read:
-                self._note_barren_searches()
-            self._files_found, self._has_read = 0, False
+        """Do one small piece of searching, reading or saving. False when there was nothing to do."""
+        shelf, backlog = self._shelf, self._backlog
+        if not (shelf.walks or backlog):
+            self._settle()
+            if self._unsaved:
+                self._unsaved.popitem()[0].save()
+                return True
             return False
-        self._has_read = True
+        self._turn += 1
+        can_read = bool(backlog.new or backlog.begun)
+        if shelf.walks and not (can_read and self._turn % _FOLDERS_PER_READ == 0):
+            shelf.search_on(self._roster.closed_files)
+        else:
+            for source in self._pool.exchange(wait=not can_read):
+                self._note_read(source)
+            if backlog.new or backlog.begun:
+                self._read(backlog.take())
+        self.revision += 1
+        self._settle()
         return True
 
-    def poll(self) -> bool:
-        """Queue the files that changed. Watchers would miss writes from other hosts on NFS and Lustre."""
-        waiting = [source for source in self._sources.values() if source not in self._backlog]
-        idle = [source for source in waiting if not source.reader and source.path not in self._avoid]
-        start = self._idle_turn if self._idle_turn < len(idle) else 0
-        self._idle_turn = start + _IDLE_FILES_PER_POLL
-        due = [source for source in waiting if source.reader] + idle[start : self._idle_turn]
-        changed = [source for source in due if source.has_changed()]
-        for source in changed:
-            self._backlog.add(source)
-        return bool(changed)
+    def poll(self, cpu_seconds: float | None = None) -> bool:
+        """Queue what has changed, and say whether anything has. With a limit, the files take turns."""
+        has_news = self._shelf.poll(cpu_seconds, self._roster.closed_files)
+        # A job that is still in the queue has not made its folder yet.
+        for path, problem in list(self._refused.items()):
+            if problem.message == cause_of(FileNotFoundError()) and os.path.exists(path):
+                self.open(path)
+                has_news = True
+        self.revision += has_news
+        return has_news
 
     @property
     def progress(self) -> Progress:
-        found = self._files_found
-        return Progress(found, max(found - len(self._backlog), 0), bool(self._searches))
+        return self._backlog.progress(searching=any(walk.is_load for walk in self._shelf.walks))
 
     def runs(self) -> list[Run]:
-        parts = (part for source in self._sources.values() for part in source.parts)
-        unsettled = {source.path.parent for source in self._backlog.new}
-        groups = group_parts(parts, self._listings.keys(), unsettled, self._attached)
-        self._groups = {
-            run_id: members
-            for run_id, members in groups.items()
-            if run_id not in self._closed and any(map(self._is_run, members))
-        }
-        previous, self._assembled = self._assembled, {}
-        checkpoints = CheckpointFinder(self._groups.values(), self._listings.keys())
-        for run_id, members in self._groups.items():
-            version = [(part, self._sources[part.path].revision) for part in members]
-            if run_id not in previous or previous[run_id][0] != version:
-                run = assemble(run_id, members, self._attached.keys())
-                run = replace(run, checkpoints=checkpoints.of(run, members))
-                previous[run_id] = version, replace(run, skipped=run.skipped + self._passed_over(run))
-            self._assembled[run_id] = previous[run_id]
-        return with_distinct_names([run for _, run in self._assembled.values()])
+        return self._roster.runs()
 
     def problems(self) -> list[Problem]:
-        found = [self._rules.problem] if self._rules.problem else []
-        found += [search.barren() for search in self._barren.values()]
+        shelf = self._shelf
+        found = [shelf.rules.problem] if shelf.rules.problem else []
+        found += [search.barren() for search in shelf.searches.values() if search.is_barren]
+        found += self._refused.values()
         met_in_searches = []
-        for root, problems in self._root_problems.items():
-            found += [problem for problem in problems if problem.path == str(root)]
-            met_in_searches += [problem for problem in problems if problem.path != str(root)]
-        for source in self._sources.values():
+        for root, search in shelf.searches.items():
+            if root in shelf.folders and shelf.folders[root].is_gone and not search.is_barren:
+                found.append(Problem(str(root), "warning", _VANISHED))
+            found += [problem for problem in search.problems if problem.path == str(root)]
+            met_in_searches += [problem for problem in search.problems if problem.path != str(root)]
+        for source in shelf.sources.values():
             (found if source.chosen or source.parts else met_in_searches).extend(source.problems)
         return found + without_floods(met_in_searches)
 
-    def _is_run(self, part: Part) -> bool:
-        """Source trees are full of config files, and those are no runs unless the user names them."""
-        if part.format != ConfigFileReader.format:
-            return True
-        return part.path in self._sources and self._sources[part.path].chosen
+    @property
+    def is_loading(self) -> bool:
+        return bool(self._backlog.loading) or any(walk.is_load for walk in self._shelf.walks)
 
-    def _note_barren_searches(self) -> None:
-        for search in self._finished_searches:
-            if search.unpacked or not search.is_archive:  # One that was refused has said why.
-                self._barren[search.root] = search
-        self._finished_searches.clear()
-        self._barren = {root: search for root, search in self._barren.items() if not self._gave_a_run(search)}
+    def _read(self, source: Source) -> None:
+        if not self._may_touch(source.path):
+            source.was_read, source.problem = True, Problem(str(source.path), "error", _CRASHED)
+            self._shelf.set_aside(source)
+        elif source.read(0 if source in self._backlog.loading else self._grace_seconds):
+            self._backlog.add(source)
+        else:
+            self._note_read(source)
+
+    def _note_read(self, source: Source) -> None:
+        if source.is_unsaved:  # Later, so that the curves show first.
+            self._unsaved[source] = None
+        self._shelf.note_read(source)
+        for search in self._shelf.searches.values():
+            if (
+                search.is_barren
+                and source.path in search.found
+                and any(map(self._roster.is_run, source.parts))
+            ):
+                search.is_barren = False
+
+    def _settle(self) -> None:
+        """At the end of a load."""
+        if not self.is_loading:
+            self._pool.dismiss()
+            self._backlog.start_counting_again()
+            for search in self._fresh_searches:
+                # An archive that was refused has said why.
+                search.is_barren = bool(search.unpacked or not search.is_archive) and not self._gave_a_run(
+                    search
+                )
+                search.unpacked = None  # Its files hold it from now on.
+            self._fresh_searches.clear()
 
     def _gave_a_run(self, search: Search) -> bool:
-        return any(self._is_run(part) for source in search.sources for part in source.parts)
+        sources = (self._shelf.sources.get(path) for path in search.found)
+        return any(self._roster.is_run(part) for source in sources if source for part in source.parts)
 
     def _may_touch(self, path: Path) -> bool:
         if path not in self._avoid:
             self._announce(path)
         return path not in self._avoid
-
-    def _source_at(self, path: Path) -> Source | None:
-        return self._sources.get(self._real_paths.get(os.path.realpath(path), path))
-
-    def _add(self, location: Path, chosen: bool, archive: Unpacked | None = None) -> Source:
-        """A link and its target are one file, known by the path that came first."""
-        new = Source(location, chosen, self._following, archive)
-        real_path = os.path.realpath(new.path)
-        known_as = self._real_paths.get(real_path, new.path)
-        source = self._sources.get(known_as)
-        if source is None or archive:  # An archive that is opened again may have changed.
-            self._drop(known_as)
-            source = self._sources[new.path] = new
-            self._real_paths[real_path] = new.path
-        source.chosen |= chosen
-        self._queue(source)
-        return source
-
-    def _queue(self, source: Source) -> None:
-        rule = self._rules.rule_for(source.path)
-        if rule != source.rule:
-            source.rule = rule
-            source.start_again()
-        if source not in self._backlog:
-            self._files_found += 1
-            self._backlog.add(source)
-
-    def _drop(self, path: Path) -> None:
-        self._attached.pop(path, None)
-        if source := self._sources.pop(path, None):
-            self._backlog.discard(source)
-
-    def _search_on(self) -> None:
-        search, listings = self._searches[0]
-        self._root_problems[search.root] = search.problems
-        try:
-            listing = next(listings)
-        except StopIteration:
-            self._finished_searches.append(self._searches.popleft()[0])
-            return
-        if listing:
-            self._listings[search.shown(listing.folder)] = listing
-            search.sources += [self._add(path, False, search.unpacked) for path in listing.candidates]
-
-    def _read(self, source: Source) -> None:
-        if not self._may_touch(source.path):
-            source.was_read, source.problem = True, Problem(str(source.path), "error", _CRASHED)
-        elif source.read():
-            self._backlog.add(source)
-
-    def _passed_over(self, run: Run) -> tuple[str, ...]:
-        """The files in the run's own folders that are no logs."""
-        home = Path(run.path)
-        folders = {Path(file).parent for file in run.files} | {home}
-        names: list[str] = []
-        for folder in sorted(folders):
-            if folder.is_relative_to(home) and (listing := self._listings.get(folder)):
-                unread = (self._sources.get(folder / path.name) for path in listing.candidates)
-                names += listing.passed_over
-                names += [s.path.name for s in unread if s and s.was_read and not s.reader]
-        if not names:
-            return ()
-        distinct = list(dict.fromkeys(names))
-        shown = ", ".join(distinct[:8]) + (", …" if len(distinct) > 8 else "")
-        return (f"{count_of(len(names), 'file')} with no curves: {shown}",)

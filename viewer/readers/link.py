@@ -1,18 +1,15 @@
 """A reading process, seen from outside. Threads do the waiting and copying, which leave the GIL free."""
 
 import contextlib
-import os
 import queue
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from viewer.model.run import Run
 from viewer.model.update import RunReplica, RunUpdate
-from viewer.readers import messages
+from viewer.readers import children, messages
 
 _PARTING_SECONDS = 1.0
 
@@ -35,11 +32,7 @@ class Link:
         # The file that the worker is busy with.
         self.reading: str | None = None
         self._outbox: queue.SimpleQueue[messages.Request | None] = queue.SimpleQueue()
-        # -P keeps the working folder, which may be a run's, off the import path.
-        command = [sys.executable, "-P", "-m", "viewer.readers.worker", *([] if cache else ["--no-cache"])]
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_environment()
-        )
+        self._process = children.start("worker", *([] if cache else ["--no-cache"]))
         self._threads = [threading.Thread(target=job, daemon=True) for job in (self._write, self._read)]
         for thread in self._threads:
             thread.start()
@@ -88,14 +81,3 @@ class Link:
                         self._deliver(self, report)
         finally:
             self._deliver(self, None)
-
-
-def _environment() -> dict[str, str]:
-    # The worker does no linear algebra, and a thread per core would slow its start on a large node.
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    package_home = Path(__file__).resolve().parents[2]
-    if package_home.name not in ("site-packages", "dist-packages"):
-        environment["PYTHONPATH"] = os.pathsep.join(
-            filter(None, [str(package_home), os.environ.get("PYTHONPATH")])
-        )
-    return environment

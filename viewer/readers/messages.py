@@ -6,8 +6,9 @@ Both ends are Runview, and the pipe is private to them: nothing from a run's fol
 import io
 import pickle
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -136,22 +137,31 @@ def write(pipe: IO[bytes], message: Request | Report) -> None:
             return False
         return True
 
-    pieces = [memoryview(pickle.dumps(message, protocol=5, buffer_callback=stays_inside)), *large]
-    pipe.write(_SIZE.pack(len(pieces)))
-    for piece in pieces:
-        pipe.write(_SIZE.pack(piece.nbytes))
-        pipe.write(piece)
-    pipe.flush()
+    description = pickle.dumps(message, protocol=5, buffer_callback=stays_inside)
+    write_pieces(pipe, [description, *large])
 
 
 def read(pipe: IO[bytes]) -> Request | Report | None:
     """None once the other end has gone."""
     try:
-        pieces = [_exactly(pipe, _size(pipe)) for _ in range(_size(pipe))]
+        pieces = read_pieces(pipe)
     except EOFError:
         return None
     message: Request | Report = pickle.loads(pieces[0], buffers=pieces[1:])
     return message
+
+
+def write_pieces(pipe: IO[bytes], pieces: Sequence[Any]) -> None:
+    pipe.write(_SIZE.pack(len(pieces)))
+    for piece in pieces:
+        pipe.write(_SIZE.pack(memoryview(piece).nbytes))
+        pipe.write(piece)
+    pipe.flush()
+
+
+def read_pieces(pipe: IO[bytes]) -> list[memoryview]:
+    """Raises EOFError once the other end has gone."""
+    return [_exactly(pipe, _size(pipe)) for _ in range(_size(pipe))]
 
 
 def _size(pipe: IO[bytes]) -> int:

@@ -1,5 +1,6 @@
 """What every format implements. Opening and following are one operation: read what is new."""
 
+import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,8 +17,15 @@ MAX_PROBLEMS_PER_FILE = 20
 MAX_DOCUMENT_BYTES = 384 * 2**20
 
 
+def stamp_of(status: os.stat_result) -> tuple[int, int, int, int]:
+    return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
 class Reader(ABC):
-    """Follows one file, and keeps what it has read in `parts`."""
+    """Follows one file, and keeps what it has read in `parts`.
+
+    Its state is cached and passed between processes, so it must be data that `cache.state` allows.
+    """
 
     format: ClassVar[str]
     rank: ClassVar[Rank]
@@ -47,8 +55,7 @@ class Reader(ABC):
 
     def stamp(self) -> object:
         """A value that changes when there may be something new to read."""
-        status = self.path.stat()
-        return status.st_size, status.st_mtime_ns, status.st_ino
+        return stamp_of(os.stat(self.path))
 
     def new_part(self, key: str | None = None, home: Path | None = None) -> Part:
         part = Part(self.format, self.path, self.rank, key or str(self.path), home)
@@ -73,6 +80,20 @@ class Reader(ABC):
         if not self._unlisted_problems:
             return self._problems
         return [*self._problems, Problem(str(self.path), "warning", f"and {self._unlisted_problems:,} more")]
+
+
+class FinishedReader(Reader):
+    """Holds what was read from a compressed file, once the unpacked copy is gone."""
+
+    @classmethod
+    def recognises(cls, sample: Sample) -> bool:
+        return False
+
+    def hold(self, parts: list[Part], problems: list[Problem]) -> None:
+        self.parts, self._problems = parts, problems
+
+    def read(self) -> bool:
+        return False
 
 
 class DocumentReader(Reader):

@@ -1,5 +1,6 @@
 """Going through one opened folder or archive, a small piece at a time."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +8,15 @@ from pathlib import Path
 from viewer.model.problem import Problem
 from viewer.readers.archives import Unpacked
 from viewer.readers.diagnose import cause_of
-from viewer.readers.discover import ARCHIVE_NAME, Listing, natural_order, walk
+from viewer.readers.discover import (
+    _ENVIRONMENT_MARKERS,
+    ARCHIVE_NAME,
+    Listing,
+    _leads_above,
+    _sort_entries,
+    natural_order,
+    walk,
+)
 from viewer.readers.recognise import is_recognised
 from viewer.readers.sample import Sample
 from viewer.readers.source import Source
@@ -19,13 +28,23 @@ _TRIES_PER_CROWD = 24
 class Search:
     root: Path
     is_archive: bool
+    may_touch: Callable[[Path], bool]
+    # Counts the paths that the user opened.
+    opening: int
     unpacked: Unpacked | None = None
-    sources: list[Source] = field(default_factory=list)
+    # The files that it found and that are still open.
+    found: set[Path] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
+    # Kept up to date, since a file that was empty may yet become a run.
+    is_barren: bool = False
     _archive_seen: str | None = None
+    _crowd_verdicts: dict[tuple[Path, str], bool] = field(default_factory=dict)
 
-    def listings(self, may_touch: Callable[[Path], bool]) -> Iterator[Listing | None]:
-        """None stands for a piece of other work. In an archive, paths are those of the unpacked copy."""
+    def listings(self, below: Path | None = None) -> Iterator[Listing | None]:
+        """None stands for a piece of other work. In an archive, paths are those of the unpacked copy.
+
+        `below` is a folder that has appeared since the search.
+        """
         if self.is_archive:
             try:
                 self.unpacked = Unpacked(self.root, self.root)
@@ -35,28 +54,53 @@ class Search:
                 self.problems.append(Problem(str(self.root), "error", cause_of(error)))
                 return
             self.problems += [Problem(str(self.root), "warning", text) for text in self.unpacked.warnings]
-        for listing in walk(self.unpacked.folder if self.unpacked else self.root):
-            for crowd in listing.crowds:
-                self._judge_crowd(listing, crowd, may_touch)
-            if self.unpacked:
-                listing.passed_over += self.unpacked.left_packed.get(self.shown(listing.folder), [])
-            elif not self._archive_seen:
-                self._archive_seen = next(filter(ARCHIVE_NAME.search, listing.passed_over), None)
-            self.problems += listing.problems
-            yield listing
+        for listing in walk(below or (self.unpacked.folder if self.unpacked else self.root)):
+            if not (below and listing.problems and not listing.folder.exists()):
+                yield self._completed(listing)
+
+    def list_again(self, folder: Path) -> tuple[Listing, list[Path]] | None:
+        """One folder and the subfolders in it. None if it cannot be read just now."""
+        listing = Listing(folder)
+        try:
+            with os.scandir(folder) as entries:
+                subfolders = _sort_entries(list(entries), listing)
+        except OSError:
+            return None
+        self.problems = [problem for problem in self.problems if problem.path != str(folder)]
+        return self._completed(listing), [folder / entry.name for entry in subfolders]
+
+    def would_enter(self, folder: Path) -> bool:
+        if any(os.path.lexists(folder / name) for name in _ENVIRONMENT_MARKERS) or _leads_above(
+            folder, self.root
+        ):
+            return False
+        return not (folder.is_symlink() and folder.resolve().is_relative_to(self.root.resolve()))
 
     def shown(self, path: Path) -> Path:
         return Path(self.unpacked.show(str(path))) if self.unpacked else path
 
     def barren(self) -> Problem:
-        """For when none of `sources` gave a run."""
+        """For when nothing in `found` gave a run."""
         message = f"no runs were found in this {'archive' if self.is_archive else 'folder'}"
         hint = f"; to look inside {self._archive_seen}, open it by itself" if self._archive_seen else ""
         return Problem(str(self.root), "error", message + hint)
 
-    def _judge_crowd(self, listing: Listing, names: list[str], may_touch: Callable[[Path], bool]) -> None:
-        tried = (listing.folder / name for name in names[:: len(names) // _TRIES_PER_CROWD])
-        if any(may_touch(self.shown(path)) and _holds_a_run(path) for path in tried):
+    def _completed(self, listing: Listing) -> Listing:
+        for crowd in listing.crowds:
+            self._judge_crowd(listing, crowd)
+        if self.unpacked:
+            listing.passed_over += self.unpacked.left_packed.get(self.shown(listing.folder), [])
+        elif not self._archive_seen:
+            self._archive_seen = next(filter(ARCHIVE_NAME.search, listing.passed_over), None)
+        self.problems += listing.problems
+        return listing
+
+    def _judge_crowd(self, listing: Listing, names: list[str]) -> None:
+        kind = listing.folder, os.path.splitext(names[0])[1]
+        if kind not in self._crowd_verdicts:
+            tried = (listing.folder / name for name in names[:: len(names) // _TRIES_PER_CROWD])
+            self._crowd_verdicts[kind] = any(self.may_touch(self.shown(p)) and _holds_a_run(p) for p in tried)
+        if self._crowd_verdicts[kind]:
             listing.candidates += [listing.folder / name for name in sorted(names, key=natural_order)]
         else:
             listing.passed_over += names

@@ -1,5 +1,6 @@
 """Readers for files that grow at the end."""
 
+import os
 import time
 from abc import abstractmethod
 from pathlib import Path
@@ -8,15 +9,17 @@ from typing import BinaryIO
 from viewer.model.problem import Problem
 from viewer.model.rule import NO_RULE, ReadingRule
 from viewer.readers.decode import decode, detect_encoding
-from viewer.readers.reader import Reader
+from viewer.readers.fingerprint import Fingerprint
+from viewer.readers.reader import Reader, stamp_of
 
 # First touches of fresh memory cost more than the arithmetic, so larger chunks are slower.
 CHUNK_BYTES = 2 * 2**20
-_FINGERPRINT_BYTES = 1024
 
 
 class AppendReader(Reader):
     """Hands each new byte to `feed` once. If the file is truncated or rewritten, it starts again."""
+
+    _last_stamp = (0, 0, 0, 0)
 
     def __init__(self, path: Path, following: bool = False, rule: ReadingRule = NO_RULE) -> None:
         super().__init__(path, following, rule)
@@ -27,7 +30,7 @@ class AppendReader(Reader):
         self.forget()
         # Where the next data for `feed` begins.
         self.offset = 0
-        self._first_bytes = self._last_bytes = b""
+        self._fingerprint = Fingerprint()
         self._was_refused = False
 
     @abstractmethod
@@ -47,14 +50,21 @@ class AppendReader(Reader):
             self.feed(data)
             self._was_refused = False
             self.offset += len(data)
-            self._first_bytes += data[: _FINGERPRINT_BYTES - len(self._first_bytes)]
-            self._last_bytes = (self._last_bytes + data[-_FINGERPRINT_BYTES:])[-_FINGERPRINT_BYTES:]
+            self._fingerprint.add(data)
         return len(data) == CHUNK_BYTES
 
+    def is_intact(self, throughout: bool) -> bool:
+        """Whether the file still starts with what has been read."""
+        with self.path.open("rb") as file:
+            self._last_stamp = stamp_of(os.fstat(file.fileno()))
+            return self._fingerprint.matches(file, throughout)
+
     def _was_rewritten(self, file: BinaryIO) -> bool:
-        first = file.read(len(self._first_bytes))
-        file.seek(self.offset - len(self._last_bytes))
-        return first != self._first_bytes or file.read(len(self._last_bytes)) != self._last_bytes
+        before, now = self._last_stamp, stamp_of(os.fstat(file.fileno()))
+        self._last_stamp = now
+        # An append must cost only what is new. Any other change is rare, and worth a thorough look.
+        is_append = now == before or (now[0] > before[0] and now[1] == before[1])
+        return not self._fingerprint.matches(file, throughout=not is_append)
 
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -76,7 +86,7 @@ class LineReader(AppendReader):
         self.line_number = 1
         self._encoding: str | None = None
         self._pending = b""
-        self._after_return = self._took_last_line = self._in_long_line = False
+        self._after_return = self._took_last_line = self._awaits_line_end = self._in_long_line = False
         # Some bytes were not UTF-8, and were taken for the Western Windows code page.
         self.is_legacy_text = False
         self._long_lines: list[int] = []
@@ -109,9 +119,11 @@ class LineReader(AppendReader):
 
     def read(self) -> bool:
         if self._took_last_line and self.path.stat().st_size != self.offset:
-            self._seen_growing = True
-            self.start()
-        elif self._a_hole_was_filled():
+            self._took_last_line, self._awaits_line_end = False, self._goes_on_with_a_line_end()
+            if not self._awaits_line_end:
+                self._seen_growing = True
+                self.start()
+        if self._a_hole_was_filled():
             self.start()
         self._last_line_is_cut = False
         if super().read():
@@ -119,6 +131,12 @@ class LineReader(AppendReader):
         if self._pending and not self._in_long_line and self._has_settled():
             self._take_last_line()
         return False
+
+    def _goes_on_with_a_line_end(self) -> bool:
+        """Then the last line was whole. Progress bars, for one, write their line end first."""
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            return self._encoding == "utf-8" and file.read(1) in (b"\r", b"\n")
 
     def _take_last_line(self) -> None:
         if self._encoding is None and self._pending.isascii():  # Too short to tell the encoding by.
@@ -185,6 +203,8 @@ class LineReader(AppendReader):
         self._after_return = text.endswith("\r")
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if self._awaits_line_end:
+            text, self._awaits_line_end = text.removeprefix("\n"), False
         if self._in_long_line and text:
             text, self._in_long_line = text[text.index("\n") :], False
         if text:

@@ -1,9 +1,10 @@
 """The process that reads for the window. A parsing thread would hold the GIL and stall the event loop."""
 
 import contextlib
+import ctypes
+import gc
 import os
 import queue
-import signal
 import sys
 import threading
 import time
@@ -12,15 +13,18 @@ from typing import BinaryIO
 
 from viewer.model.run import Run
 from viewer.model.update import RunUpdate
-from viewer.readers import messages
+from viewer.readers import children, messages
 from viewer.readers.library import Library
 from viewer.readers.paste import PasteBox
 
 _REPORT_SECONDS = 0.1
-_POLL_SECONDS = 0.5
-# Reporting and polling each wait this many times their own cost, so that neither crowds out the reading.
+# Reporting waits this many times its own cost, so that it does not crowd out the reading.
 _REST_PER_REPORT = 4
-_REST_PER_POLL = 100
+_MOST_REST_SECONDS = 0.5
+_POLL_SECONDS = 0.25
+# Of one core, however many files are open.
+_POLL_SHARE = 0.012
+_GRACE_SECONDS = 0.5
 
 
 class Worker:
@@ -28,48 +32,69 @@ class Worker:
         self, requests: "queue.Queue[messages.Request | None]", output: BinaryIO, cache: bool
     ) -> None:
         self._requests, self._output, self._cache = requests, output, cache
-        self._replays_left = 0
-        self._is_following = True
         self._avoid: set[Path] = set()
         self._library = self._empty_library()
         self._pastes = PasteBox()
         self._sent: dict[str, Run] = {}
-        self._requests_taken = 0
+        self._requests_taken = self._replays_left = 0
+        self._is_following = True
         self._next_report = self._next_poll = 0.0
+        # The library's revision at the last report. None when a request has not been answered.
+        self._reported: int | None = None
+        self._was_loading = self._has_closed = False
         self._announced: Path | None = None
 
     def serve(self) -> None:
         """Until the window closes its end."""
         busy = False
         try:
-            while self._take_requests(wait=0 if busy else max(self._next_poll - time.monotonic(), 0.001)):
-                changed = busy or self._next_report == 0
+            while self._take_requests(wait=0 if busy else self._idle_seconds()):
                 if time.monotonic() >= self._next_poll:
                     self._poll()
                 busy = self._library.work()
-                if (busy and time.monotonic() >= self._next_report) or (changed and not busy):
+                if self._is_report_due():
                     self._report()
+                if self._has_closed:
+                    self._has_closed = False
+                    give_memory_back()
         finally:
             self._library.discard()
             self._pastes.discard()
 
     def _empty_library(self) -> Library:
-        return Library(following=True, announce=self._announce, avoid=self._avoid, cache=self._cache)
+        return Library(True, self._announce, self._avoid, self._cache, _GRACE_SECONDS)
+
+    def _idle_seconds(self) -> float:
+        has_news = self._reported != self._library.revision
+        return max(
+            min(self._next_poll, self._next_report if has_news else self._next_poll) - time.monotonic(), 0.001
+        )
+
+    def _is_report_due(self) -> bool:
+        if self._reported == self._library.revision:
+            return False
+        has_finished = self._was_loading and not self._library.is_loading
+        return self._reported is None or has_finished or time.monotonic() >= self._next_report
 
     def _take_requests(self, wait: float) -> bool:
         try:
             while request := self._requests.get(block=wait > 0, timeout=wait or None):
-                if self._replays_left:  # A run can only be closed again once it has been read again.
+                if self._replays_left:
                     self._replays_left -= 1
-                    while isinstance(request, messages.Close) and self._library.work():
-                        pass
-                    self._library.runs()
+                    if isinstance(request, messages.Close):
+                        self._finish_reading()
                 self._obey(request)
                 self._requests_taken += 1
-                self._next_report = wait = 0
+                self._reported, wait = None, 0
         except queue.Empty:
             return True
         return False
+
+    def _finish_reading(self) -> None:
+        """A run can only be closed again once it has been read again."""
+        while self._library.work():
+            pass
+        self._library.runs()
 
     def _obey(self, request: messages.Request) -> None:
         match request:
@@ -81,28 +106,30 @@ class Worker:
                     self._library.open(pasted)
             case messages.Close(run_ids):
                 self._library.close(run_ids)
+                self._has_closed = True
             case messages.CloseAll():
                 self._library.discard()
-                self._library = self._empty_library()
+                self._library, self._has_closed = self._empty_library(), True
             case messages.TryRule(path, rule):
                 self._send(messages.Previewed(path, self._library.preview(Path(path), rule)))
             case messages.SetRule(path, rule):
                 self._library.set_rule(Path(path), rule)
             case messages.Follow(on):
                 self._is_following = on
+                if on:
+                    self._library.poll()
             case messages.Cancel():
                 self._library.cancel()
             case messages.DismissProblems():
                 self._library.dismiss_problems()
             case messages.Avoid(paths, replayed):
-                self._replays_left = replayed
                 self._avoid.update(map(Path, paths))
+                self._replays_left = replayed
 
     def _poll(self) -> None:
-        started = time.monotonic()
         if self._is_following:
-            self._library.poll()
-        self._next_poll = time.monotonic() + max(_POLL_SECONDS, (time.monotonic() - started) * _REST_PER_POLL)
+            self._library.poll(_POLL_SHARE * _POLL_SECONDS)
+        self._next_poll = time.monotonic() + _POLL_SECONDS
 
     def _report(self) -> None:
         started = time.monotonic()
@@ -111,11 +138,12 @@ class Worker:
             if run is not self._sent.get(run.id):
                 self._send(RunUpdate.between(self._sent.get(run.id), run))
         self._sent = runs
-        problems = tuple(self._library.problems())
-        self._send(messages.Status(tuple(runs), problems, self._library.progress, self._requests_taken))
-        self._announced = None
-        cost = time.monotonic() - started
-        self._next_report = time.monotonic() + max(_REPORT_SECONDS, cost * _REST_PER_REPORT)
+        problems, progress = tuple(self._library.problems()), self._library.progress
+        self._send(messages.Status(tuple(runs), problems, progress, self._requests_taken))
+        self._announced, self._reported, self._was_loading = None, self._library.revision, progress.busy
+        rest = (time.monotonic() - started) * _REST_PER_REPORT
+        rest = rest if progress.busy else min(rest, _MOST_REST_SECONDS)
+        self._next_report = time.monotonic() + max(_REPORT_SECONDS, rest)
 
     def _announce(self, path: Path) -> None:
         if path != self._announced:
@@ -126,6 +154,13 @@ class Worker:
         messages.write(self._output, report)
 
 
+def give_memory_back() -> None:
+    gc.collect()  # Readers refer to themselves.
+    if sys.platform == "linux":  # glibc keeps freed memory for itself unless it is asked.
+        with contextlib.suppress(AttributeError, OSError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def _listen(source: BinaryIO, requests: "queue.Queue[messages.Request | None]") -> None:
     while isinstance(request := messages.read(source), messages.Request):
         requests.put(request)
@@ -133,12 +168,10 @@ def _listen(source: BinaryIO, requests: "queue.Queue[messages.Request | None]") 
 
 
 def main() -> None:
-    # Ctrl+C in a terminal reaches the whole process group; the window decides when this process ends.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    source, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    sys.stdout = sys.stderr  # A stray print must not corrupt the pipe.
+    source, output = children.pipes_to_parent()
     requests: queue.Queue[messages.Request | None] = queue.Queue()
     threading.Thread(target=_listen, args=(source, requests), daemon=True).start()
+    gc.freeze()
     with contextlib.suppress(BrokenPipeError):
         Worker(requests, output, "--no-cache" not in sys.argv).serve()
     os._exit(0)  # Freeing every column first would only delay the window's exit.

@@ -1,0 +1,35 @@
+"""What a reader's result depends on, besides Runview's own code."""
+
+from pathlib import Path
+
+from viewer.readers.database import SIDE_SUFFIXES, DatabaseReader
+from viewer.readers.formats.mlflow_files import MlflowRunReader
+from viewer.readers.formats.tensorboard import TensorBoardReader
+from viewer.readers.producers.event_layout import holds_events, is_split
+from viewer.readers.producers.mlflow_layout import files_by_key
+from viewer.readers.producers.wandb_layout import locate_run
+from viewer.readers.reader import Reader
+
+
+def files_read_by(kind: type[Reader], path: Path) -> list[Path]:
+    if issubclass(kind, DatabaseReader):
+        sides = (Path(f"{path.resolve()}{suffix}") for suffix in SIDE_SUFFIXES)
+        return [path, *(side for side in sides if side.exists())]
+    if issubclass(kind, MlflowRunReader):
+        folders = (path.parent / name for name in ("metrics", "params", "tags"))
+        return [path, *(file for folder in folders for file in files_by_key(folder).values())]
+    return [path]
+
+
+def placement_of(path: Path) -> str:
+    """The facts about a file's own folder by which formats decide which run it belongs to."""
+    folder = path.parent
+    return repr(
+        [locate_run(path), "tfevents" in path.name and is_split(folder), (folder / "hparams.yaml").exists()]
+    )
+
+
+def surroundings_of(kind: type[Reader], path: Path) -> str:
+    """Those facts, and the ones that take longer to find out."""
+    above = path.parents[1:5] if issubclass(kind, TensorBoardReader) else ()
+    return placement_of(path) + repr([holds_events(folder) for folder in above])

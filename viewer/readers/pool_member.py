@@ -1,0 +1,60 @@
+"""A process of the pool: it reads the sources that it is sent, and sends them back."""
+
+import contextlib
+import gc
+import os
+import queue
+import threading
+import time
+from typing import BinaryIO
+
+from viewer.readers import children, messages
+from viewer.readers.cache.state import Frozen, freeze, thaw
+from viewer.readers.source import Source
+
+# A window sees a long file grow. Each glimpse sends all of it, so the waits between them get longer.
+_FIRST_GLIMPSE_SECONDS = 0.5
+_GLIMPSE_GROWTH = 1.6
+
+
+def main() -> None:
+    requests, output = children.pipes_to_parent()
+    jobs: queue.SimpleQueue[Frozen] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
+    gc.freeze()
+    try:
+        while True:
+            _read(thaw(jobs.get(), trusted=True), output)
+            gc.collect()  # Readers refer to themselves.
+    finally:
+        os._exit(1)
+
+
+def _read(batch: list[Source], output: BinaryIO) -> None:
+    wait = _FIRST_GLIMPSE_SECONDS
+    glimpse_at = time.monotonic() + wait
+    for source in batch:
+        while source.read():
+            if source.following and source.is_portable and time.monotonic() > glimpse_at:
+                _send(batch, False, output)
+                wait *= _GLIMPSE_GROWTH
+                glimpse_at = time.monotonic() + wait
+        source.save()
+    _send(batch, True, output)
+
+
+def _send(batch: list[Source], is_final: bool, output: BinaryIO) -> None:
+    frozen = freeze((batch, is_final), trusted=True)
+    messages.write_pieces(output, [frozen.description, *frozen.arrays])
+
+
+def _listen(requests: BinaryIO, jobs: "queue.SimpleQueue[Frozen]") -> None:
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            description, *arrays = messages.read_pieces(requests)
+            jobs.put(Frozen(description, arrays))
+    os._exit(0)  # Also in the middle of a file, if the leader was killed.
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,187 @@
+"""The files and folders that are open, and keeping that list true to the disk."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator, Set
+from pathlib import Path
+from typing import NamedTuple
+
+from viewer.readers.backlog import Backlog
+from viewer.readers.departures import Departures
+from viewer.readers.discover import Listing
+from viewer.readers.folders import Folder
+from viewer.readers.reader import DocumentReader
+from viewer.readers.rules import RuleBook
+from viewer.readers.search import Search
+from viewer.readers.source import Source
+from viewer.readers.watch import Kind, Watch
+
+# More files than this in a folder are a sweep, where none takes its meaning from the others.
+_MOST_RECONSIDERED = 24
+
+
+class Walk(NamedTuple):
+    search: Search
+    listings: Iterator[Listing | None]
+    # The user is waiting for it, as opposed to a folder that turned up later.
+    is_load: bool
+
+
+class Shelf:
+    def __init__(self, following: bool, cache: bool) -> None:
+        self._following, self._cache = following, cache
+        self.sources: dict[Path, Source] = {}
+        self.folders: dict[Path, Folder] = {}
+        self.searches: dict[Path, Search] = {}
+        self.walks: deque[Walk] = deque()
+        self.backlog = Backlog()
+        self.rules = RuleBook()
+        # For each file, the last `Search.opening` that led to it.
+        self.openings: dict[Path, int] = {}
+        # Folders whose listing has changed, for whoever describes runs by their folders.
+        self.changed_folders: set[Path] = set()
+        self._real_paths: dict[str, Path] = {}
+        self._real_path_of: dict[Path, str] = {}
+        self._watch = Watch[Source | Folder]()
+        self._departures = Departures()
+
+    def source_at(self, path: Path) -> Source | None:
+        return self.sources.get(self._real_paths.get(os.path.realpath(path), path))
+
+    def add_file(
+        self, location: Path, opening: int, search: Search | None = None, is_load: bool = True
+    ) -> Source:
+        """A link and its target are one file, known by the path that came first."""
+        archive = search.unpacked if search else None
+        new = Source(location, search is None, self._following, archive, self._cache)
+        real_path = os.path.realpath(new.path)
+        known_as = self._real_paths.get(real_path, new.path)
+        source = self.sources.get(known_as)
+        if source is None or archive:  # An archive that is opened again may have changed.
+            self.drop(known_as)
+            source = self.sources[new.path] = new
+            self._real_paths[real_path], self._real_path_of[new.path] = new.path, real_path
+        source.chosen |= new.chosen
+        self.openings[source.path] = max(opening, self.openings.get(source.path, 0))
+        if search:
+            search.found.add(source.path)
+        if is_load or source is new:
+            self.queue(source, is_load)
+        return source
+
+    def add_search(self, search: Search) -> None:
+        self.searches[search.root] = search
+        self.walks.append(Walk(search, search.listings(), True))
+
+    def queue(self, source: Source, is_load: bool = True) -> None:
+        rule = self.rules.rule_for(source.path)
+        if rule != source.rule:
+            source.rule = rule
+            self.backlog.recall(source)
+            source.start_again()
+        self.backlog.add(source, is_load)
+
+    def drop(self, path: Path) -> None:
+        if source := self.sources.pop(path, None):
+            self.set_aside(source)
+            self._departures.forget(source)
+            del self.openings[path]
+            self._real_paths.pop(self._real_path_of.pop(path), None)
+            for search in self.searches.values():
+                search.found.discard(path)
+
+    def set_aside(self, source: Source) -> None:
+        """Neither read it nor watch it."""
+        self.backlog.discard(source)
+        self._watch.discard(source)
+
+    def end_search(self, search: Search, forget: bool) -> None:
+        """Stop looking for new files. With `forget`, the memory of its folders goes too."""
+        self.walks = deque(walk for walk in self.walks if walk.search is not search)
+        for path, folder in list(self.folders.items()):
+            if folder.search is search:
+                self._watch.discard(folder)
+                if forget:
+                    del self.folders[path]
+        if forget and self.searches.get(search.root) is search:
+            del self.searches[search.root]
+
+    def search_on(self, closed: Set[Path]) -> None:
+        """Take in one more folder. `closed` files stay closed, unless the user has asked for them."""
+        search, listings, is_load = self.walks[0]
+        try:
+            listing = next(listings)
+        except StopIteration:
+            self.walks.popleft()
+            return
+        if listing is None:
+            return
+        path = search.shown(listing.folder)
+        if path in self.folders:
+            self._watch.discard(self.folders[path])
+        folder = self.folders[path] = Folder(search, listing)
+        if self._following and not search.is_archive:
+            self._watch.add(
+                folder, Kind.OPENED if path == search.root else Kind.OTHER, folder.start_watching()
+            )
+        for file in listing.candidates:
+            if is_load or file not in closed:
+                self.add_file(file, search.opening, search, is_load)
+        if not is_load:
+            self.changed_folders.add(path)
+
+    def note_read(self, source: Source) -> None:
+        """It has been read to its end."""
+        self.backlog.discard(source)
+        if source.reader is None:
+            self.changed_folders.add(source.folder)
+        if not source.following:
+            return
+        is_log = source.reader is not None and not isinstance(source.reader, DocumentReader)
+        self._watch.add(source, Kind.LOG if is_log else Kind.OTHER, source.updated_at)
+        for gone in self._departures.no_longer_needed(source, self.sources.values()):
+            self.drop(gone.path)
+            if folder := self.folders.get(gone.folder):
+                folder.doubt()
+
+    def poll(self, cpu_seconds: float | None, closed: Set[Path]) -> bool:
+        """Queue what has changed, and say whether anything has."""
+        has_news = False
+        for item in self._watch.changed(cpu_seconds):
+            if isinstance(item, Folder):
+                has_news |= self._list_again(item, cpu_seconds is not None, closed)
+            elif item not in self.backlog:
+                has_news = True
+                self.backlog.add(item)
+                # Its next checkpoint will be beside it, and the next run of a sweep one folder up.
+                for near in filter(None, map(self.folders.get, (item.folder, item.folder.parent))):
+                    self._watch.expect(near, time.time())
+        return has_news
+
+    def _list_again(self, folder: Folder, may_rest: bool, closed: Set[Path]) -> bool:
+        before, was_gone, search = folder.listing, folder.is_gone, folder.search
+        subfolders, path = folder.list_again(may_rest), before.folder
+        if (
+            folder.is_gone
+            and path != search.root
+            and not any(file in self.sources for file in before.candidates)
+        ):
+            self._watch.discard(self.folders.pop(path))
+            self.changed_folders.add(path)
+            return True
+        if subfolders is None:
+            return folder.is_gone != was_gone
+        listing, waiting = folder.listing, (len(self.backlog), len(self.walks))
+        if listing != before:
+            self.changed_folders.add(path)
+            for file in listing.candidates if len(listing.candidates) <= _MOST_RECONSIDERED else ():
+                if (source := self.sources.get(file)) and source not in self.backlog and source.reconsider():
+                    self.backlog.add(source)
+        for file in listing.candidates:
+            if file not in self.sources and file not in closed:
+                self.add_file(file, search.opening, search, is_load=False)
+        for subfolder in subfolders:
+            if subfolder not in self.folders and search.would_enter(subfolder):
+                self.walks.append(Walk(search, search.listings(subfolder), False))
+        return was_gone or listing != before or waiting != (len(self.backlog), len(self.walks))
