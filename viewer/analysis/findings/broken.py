@@ -83,10 +83,15 @@ def _is_vital(subject: Subject, name: str) -> bool:
     return name in subject.losses or is_gradient_norm(name) or is_eval_loss
 
 
+def _has_ended_it(subject: Subject, found: _Broken) -> bool:
+    """One last overflow of the gradients may be the loss scaler's."""
+    lasted = len(subject.series[found.name]) - found.for_good
+    return lasted >= (2 if is_gradient_norm(found.name) else 1) and _is_vital(subject, found.name)
+
+
 def _importance(subject: Subject, found: _Broken) -> tuple[bool, bool, bool, float]:
-    series, is_vital = subject.series[found.name], _is_vital(subject, found.name)
-    is_lasting = is_vital and found.for_good < len(series)
-    return not is_lasting, found.name not in subject.losses, not is_vital, series.steps[found.where[0]]
+    name, first = found.name, subject.series[found.name].steps[found.where[0]]
+    return not _has_ended_it(subject, found), name not in subject.losses, not _is_vital(subject, name), first
 
 
 def _told(subject: Subject, found: _Broken, others: list[str]) -> Finding:
@@ -109,16 +114,16 @@ def _told(subject: Subject, found: _Broken, others: list[str]) -> Finding:
         message = f"{name} is {what} at {subject.at(first)}"
         if len(where) > 1:
             message += f" and {count_of(len(where) - 1, 'later point')}, up to {subject.at(last)}"
-        if is_lasting:
+        if for_good == len(series) - 1:
+            message += ", its last."
+        elif is_lasting:
             message += f". From {subject.at(series.steps[for_good])} on it has no finite value."
         else:
             message += ". It is finite again afterwards."
     if others:
         message += f" {listed(others)} also {'has' if len(others) == 1 else 'have'} non-finite values."
-    # One last overflow of the gradients may be the loss scaler's.
-    is_beyond_doubt = len(series) - for_good >= (2 if is_gradient_norm(name) else 1)
     title = f"{label_of(name)} is {kinds[0]} {'from' if for_good == where[0] else 'at'} {subject.at(first)}"
-    diverged = is_beyond_doubt and _is_vital(subject, name)
+    diverged = _has_ended_it(subject, found)
     return Finding(
         "non_finite", name, first, subject.around(name, first, last), title, message, diverged=diverged
     )

@@ -12,7 +12,7 @@ from viewer.model.buffer import Floats
 
 _MOST_LEVELS = 60
 # The least worsening, as a share of the best value and of what training had gained.
-_LEAST_SHARE, _LEAST_SHARE_OF_GAIN = 0.03, 0.02
+_LEAST_SHARE, _LEAST_SHARE_OF_GAIN = 0.05, 0.02
 # With too few evaluations to know their noise: the least worsening in logarithms, by their number.
 _LEAST_WHEN_FEW = {2: np.log(10), 3: np.log(1.3), 4: np.log(1.15)}
 
@@ -22,6 +22,8 @@ def overfitting(subject: Subject, loss: Curve, evals: Sequence[Curve]) -> Findin
     if loss.is_restless or len(loss) < 2:
         return None
     for curve in evals:
+        if curve is not evals[0] and "loss" in curve.name.lower():
+            continue  # One part of a loss may rise while the whole, and the scores, improve.
         turn = _turning_point(curve) if len(curve) > 1 else None
         if turn is None:
             continue
@@ -66,16 +68,16 @@ def _turning_point(curve: Curve) -> int | None:
     if after < 2:
         return None
     ending = heights[-max(min(after // 3, 7), 2) :]
-    end = float(ending.min()) if len(ending) == 2 and after > 2 else median(ending)
-    worsening = end - smooth[turn]
-    least = max(_LEAST_SHARE, _LEAST_SHARE_OF_GAIN * (smooth[0] - smooth[turn]))
-    if (
-        worsening < least
-        or heights[-1] - smooth[turn] < worsening / 2
-        or ending.min() - smooth[turn] < worsening / 4
-    ):
+    rises = np.diff(heights[turn:]) > 0
+    # Noise seldom rises three or four times in a row, so then the last value can be trusted alone.
+    is_steady = after >= 3 and bool(rises[-4:].all())
+    end = heights[-1] if is_steady else ending.min() if len(ending) == 2 else median(ending)
+    worsening, scatter = end - smooth[turn], _scatter(heights, turn)
+    if worsening < max(_LEAST_SHARE, _LEAST_SHARE_OF_GAIN * (smooth[0] - smooth[turn])):
         return None
-    if worsening < _scatter(heights, turn) * (3.5 + 12 / np.sqrt(count) / np.sqrt(len(ending) / 2)):
+    if heights[-1] - smooth[turn] < worsening / 2 or ending.min() - smooth[turn] < worsening / 4:
+        return None
+    if worsening < scatter * (5 if is_steady else 3.5 + 12 / np.sqrt(count * len(ending) / 2)):
         return None
     first, last = starts[max(turn - 1, 0)], starts[turn + 1]
     return int(first + np.argmin(curve.values[first : last + 1]))
@@ -84,7 +86,12 @@ def _turning_point(curve: Curve) -> int | None:
 def _scatter(heights: Floats, turn: int) -> float:
     """The noise from a little before the turn on. The steep start of a curve is no noise."""
     recent = heights[max(min(turn - 8, len(heights) - 20), min(turn - 1, len(heights) // 4), 0) :]
-    return noise(recent)
+    # Where evaluations are far apart, the bend of the curve passes for noise. Higher differences lose it.
+    return (
+        min(noise(recent), 1.3 * noise(np.diff(recent)) / np.sqrt(10 / 3))
+        if len(recent) > 5
+        else noise(recent)
+    )
 
 
 def best_step(subject: Subject, curve: Curve) -> Finding | None:

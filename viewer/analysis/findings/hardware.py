@@ -28,7 +28,8 @@ _EMPTY_BYTES, _EMPTY_PERCENT = 2**30, 5
 _THROTTLED_SAMPLES, _THROTTLED_SHARE = 3, 0.05
 _HOT_CELSIUS, _SLOW_CLOCK = 80, 0.85
 
-_GROWTH_SECONDS, _GROWTH_BLOCKS = 60, 6
+# The whole host's memory also grows with other people's jobs, so it must do so for longer.
+_GROWTH_SECONDS, _HOST_GROWTH_SECONDS, _GROWTH_BLOCKS = 60, 300, 6
 _LEAST_GROWTH, _LEAST_GROWTH_BYTES, _LEAST_GROWTH_PERCENT = 0.15, 2**28, 5
 # The first that the run has speaks for the host, since the others count other people's jobs too.
 _HOST_MEMORY = ("process.memory_bytes", "container.memory_bytes", "memory.used_bytes", "memory.percent")
@@ -122,12 +123,26 @@ def _idle(subject: Subject, gpu: str) -> _Case | None:
     lengths = ends - starts
     start, end = int(starts[np.argmax(lengths)]), int(ends[np.argmax(lengths)])
     seconds = _seconds(times, is_idle[start:end])
-    is_routine = (lengths > lengths.max() / 2).sum() >= 3
+    # Pauses for evaluation come again and again.
+    is_routine = (lengths > lengths.max() / 2).sum() >= (3 if end - start > len(times) / 4 else 2)
     if is_routine or seconds < _IDLE_SECONDS or end - start < _IDLE_SHARE * len(times):
+        return None
+    if _is_evaluating(subject, float(times[start]), float(times[end - 1])):
         return None
     words = f"idle for {format_duration(seconds)}, at {percent[start:end].mean():.0f}% load"
     words += f" against {median(percent[~is_idle]):.0f}% otherwise."
     return _Case(name, float(times[start]), float(times[end - 1]), words)
+
+
+def _is_evaluating(subject: Subject, start: float, end: float) -> bool:
+    """Whether no step was logged in that time, and an evaluation was at its edge."""
+    clock = subject.clock
+    if clock is None or clock.times is None or ((clock.times > start) & (clock.times < end)).any():
+        return False
+    before = clock.steps[clock.times <= start][-1:]
+    after = clock.steps[clock.times >= end][:1]
+    evaluated = (series.steps for series in subject.series.values() if series.role == "eval")
+    return len(before) == len(after) == 1 and any(((at >= before) & (at <= after)).any() for at in evaluated)
 
 
 def _throttled(subject: Subject, gpu: str) -> _Case | None:
@@ -166,10 +181,12 @@ def _growth(subject: Subject, name: str) -> _Case | None:
     """Caches fill early and level off, and an allocator grows in a few jumps. A leak rises all the way."""
     samples = _while_training(subject, name)
     in_bytes = name.endswith("bytes")
-    for skipped in (0.2, 0.6) if samples else ():
-        assert samples
+    if not samples:
+        return None
+    least_seconds = _HOST_GROWTH_SECONDS if name.startswith("memory.") else _GROWTH_SECONDS
+    for skipped in (0.2, 0.6):
         late = samples.select(slice(int(skipped * len(samples)), None))
-        if len(late) < 2 * _GROWTH_BLOCKS or late.steps[-1] - late.steps[0] < _GROWTH_SECONDS:
+        if len(late) < 2 * _GROWTH_BLOCKS or late.steps[-1] - late.steps[0] < least_seconds:
             break
         rows, starts = blocks(late.values, _GROWTH_BLOCKS)
         levels, times = row_medians(rows), late.steps[starts + rows.shape[1] // 2]

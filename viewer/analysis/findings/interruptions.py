@@ -81,9 +81,9 @@ def _sides(series: Series, seam: float) -> tuple[float, float, float] | None:
         return None
     scatter = noise(earlier)
     # Single points show a jump best, where the curve is smooth enough to trust them.
-    width = 1 if scatter < 0.01 * abs(earlier[-1]) else _SEAM_POINTS
-    trend = abs(median(np.diff(earlier[-11:]))) * width if len(earlier) > 1 else np.inf
-    usual = 3 * MEDIAN_ERROR * scatter * np.sqrt(2 / width) + 2 * trend
+    slope = abs(median(np.diff(earlier[-11:]))) if len(earlier) > 1 else np.inf
+    width = 1 if scatter < max(0.01 * abs(earlier[-1]), 2 * slope) else _SEAM_POINTS
+    usual = 3 * MEDIAN_ERROR * scatter * np.sqrt(2 / width) + 2 * slope * width
     return median(earlier[-width:]), median(after[:width]), float(usual)
 
 

@@ -5,6 +5,7 @@ it lies far beyond where the curve's own lesser peaks lead one to expect the hig
 """
 
 from collections.abc import Iterator, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +18,13 @@ from viewer.model.units import format_number
 
 _FEWEST_POINTS = 12
 # How far above its level a spike must go, as a share of that level.
-_LOSS_RISE, _RESTLESS_RISE, _GRADIENT_RISE = 0.15, 20.0, 5.0
+_LOSS_RISE, _RESTLESS_RISE, _GRADIENT_RISE = 0.15, 100.0, 5.0
+# Below these rises, a lone point is a hard batch, and an early or slow swell belongs to the schedule.
+_LONE_RISE, _SWELL_RISE = 0.25, 0.75
 # In standard deviations: the least spike, and the least peak that tells of the tail.
-_LEAST_SCORE, _PEAK_SCORE = 7.0, 1.3
-# The accepted chance that noise alone gives such a peak anywhere in the curve.
-_CHANCE = 0.004
-_TAIL_PEAKS = 40
-# The tail index that is assumed of a curve with few peaks, and how many peaks that belief is worth.
-_USUAL_TAIL, _USUAL_TAIL_WEIGHT = 0.3, 3
+_LEAST_SCORE, _PEAK_SCORE = 6.0, 1.3
+# The bar rises with this power of how far the lesser peaks exceed those of normal noise.
+_TAIL_POWER = 2.5
 _MOST_SPIKES = 50
 _MOST_TOLD_APART = 3
 _NOISE_POINTS = 64
@@ -75,20 +75,22 @@ def _spikes_in(curve: Curve, least_rise: float) -> list[Spike]:
     if curve.is_positive:
         scores /= level
     scores[:width] = 0
-    _in_units_of_noise(scores, 0.002 if curve.is_positive else 0.002 * float(size.max()))
-    peaks = _outliers(scores)
+    scores /= _noise_around(curve, 0.002 if curve.is_positive else 0.002 * float(size.max()))
+    # Slow noise moves little from point to point, and yet strays far.
+    scores /= max(quantile(scores[:: count // 8192 + 1], 0.8) / 0.84, 1.0)
+    peaks = _outliers(scores, 3)
     if (scores[2:][np.flatnonzero(scores[:-2] > _LEAST_SCORE)] > _LEAST_SCORE).any():
         # Heavy tails throw single points, so three high ones in a row are judged among their own kind.
-        peaks += _outliers(np.minimum(np.minimum(scores[:-2], scores[1:-1]), scores[2:]))
+        peaks += _outliers(np.minimum(np.minimum(scores[:-2], scores[1:-1]), scores[2:]), 3 + count // 100)
     found: list[Spike] = []
     end = 0
     for index in sorted(peaks):
-        if index >= end and values[index] - level[index] > least[index // width]:
+        if index >= end and values[index] - level[index] > least[index // width] / 2:
             spike, end = _followed(curve, index, float(level[index]), float(scores[index]), end)
-            if (
-                found
-                and curve.steps.searchsorted(spike.first) - curve.steps.searchsorted(found[-1].back or 0) < 5
-            ):
+            rise = spike.peak - max(spike.level, level[index])
+            if rise < least[index // width] or _is_mild(curve, spike, rise / size[index // width]):
+                continue
+            if found and _points_between(curve, found[-1].back or np.inf, spike.first) < 5:
                 earlier = found.pop()
                 spike = max(earlier, spike, key=lambda s: s.peak)._replace(
                     first=earlier.first, level=earlier.level, back=spike.back
@@ -108,40 +110,51 @@ def _levels_before(values: Floats, width: int) -> Floats:
     return np.where(falls, recent[:, 4], np.minimum(usual, np.maximum(recent[:, 4], recent[:, 3])))
 
 
-def _in_units_of_noise(excess: Floats, least_noise: float) -> None:
-    width = min(_NOISE_POINTS, len(excess) - 1)
+def _noise_around(curve: Curve, least: float) -> Floats:
+    """For each point, the greatest noise of its own block and the two beside it. Relative, if positive."""
+    count = len(curve)
+    width = min(_NOISE_POINTS, count - 2)
     # Long curves change their noise slowly, so a part of each block stands for it.
-    block = max(width, len(excess) // 2048)
-    starts = np.minimum(np.arange(0, len(excess), block), len(excess) - 1 - width)
-    moves = np.sort(np.abs(np.diff(excess[starts[:, None] + np.arange(width + 1)])), axis=1)
-    noise = np.maximum(
-        np.maximum(moves[:, width // 2] / 0.954, moves[:, width * 3 // 4] / 1.627), least_noise
-    )
+    block = max(width, count // 1024)
+    rows = curve.values[
+        np.minimum(np.arange(0, count, block), count - 2 - width)[:, None] + np.arange(width + 2)
+    ]
+    rows = np.log(rows) if curve.is_positive else rows
+    bends = np.sort(np.abs(rows[:, :-2] - 2 * rows[:, 1:-1] + rows[:, 2:]), axis=1)
+    noise = np.maximum(bends[:, (width - 1) // 2] / 1.652, bends[:, (width - 1) * 2 // 3] / 2.37)
     padded = np.concatenate([noise[:1], noise, noise[-1:]])
-    noise = np.maximum(np.maximum(padded[:-2], padded[2:]), noise)
-    excess /= np.repeat(np.maximum(noise, 1e-300), block)[: len(excess)]
-    # Slow noise moves little from point to point, and yet strays far.
-    excess /= max(quantile(excess[:: len(excess) // 8192 + 1], 0.8) / 0.84, 1.0)
+    noise = np.maximum(np.maximum(padded[:-2], padded[2:]), np.maximum(noise, max(least, 1e-300)))
+    return np.repeat(noise, block)[:count]
 
 
-def _outliers(scores: Floats) -> list[int]:
-    """The peaks beyond what a power law through the lesser ones allows."""
-    if not scores.max() > _LEAST_SCORE:
+def _outliers(scores: Floats, rank: int) -> list[int]:
+    """The highest peaks, as many as stand clear of the peak that is `rank` places below them."""
+    bar = _LEAST_SCORE + 25 / np.sqrt(len(scores))
+    if not scores.max() > bar:
         return []
     starts, ends = stretches(scores > _PEAK_SCORE)
     heights = np.maximum.reduceat(scores, starts)
-    kept = min(len(heights), _MOST_SPIKES + _TAIL_PEAKS)
+    kept = min(len(heights), _MOST_SPIKES + rank + 2)
     order = np.argpartition(-heights, kept - 1)[:kept]
     order = order[np.argsort(-heights[order])]
-    logs = np.log(heights[order])
-    most = min(int((heights > _LEAST_SCORE).sum()), 2 + len(scores) // 100, _MOST_SPIKES)
-    for count in range(most, 0, -1):
-        tail = logs[count : count + _TAIL_PEAKS]
-        floor = tail[-1] if len(tail) == _TAIL_PEAKS else np.log(_PEAK_SCORE)
-        index = ((tail - floor).sum() + _USUAL_TAIL * _USUAL_TAIL_WEIGHT) / (len(tail) + _USUAL_TAIL_WEIGHT)
-        if logs[count - 1] > floor + index * np.log((len(tail) + 1) / _CHANCE):
+    highest = np.concatenate([heights[order], np.full(rank + 2, _PEAK_SCORE)])
+    normal = max(-NormalDist().inv_cdf(min(rank / len(scores), 0.5)), _PEAK_SCORE)
+    for count in range(min(int((highest > bar).sum()), 3 + len(scores) // 100, _MOST_SPIKES), 0, -1):
+        heaviness = highest[count + rank - 2 : count + rank + 1].mean() / normal
+        if highest[count - 1] > bar * max(heaviness, 1) ** _TAIL_POWER:
             return [int(starts[i] + np.argmax(scores[starts[i] : ends[i]])) for i in order[:count]]
     return []
+
+
+def _is_mild(curve: Curve, spike: Spike, rise: float) -> bool:
+    if rise >= _SWELL_RISE:
+        return False
+    start, top = curve.steps.searchsorted([spike.first, spike.peak_step])
+    high_for = top - start + 1 + _count_above(curve.values[top + 1 :], (spike.level + spike.peak) / 2)
+    is_lone = _points_between(curve, spike.first, spike.back or np.inf) == 1
+    return bool(
+        start < len(curve) / 10 or high_for > max(len(curve) / 30, 5) or (is_lone and rise < _LONE_RISE)
+    )
 
 
 def _followed(curve: Curve, index: int, level: float, score: float, earliest: int) -> tuple[Spike, int]:

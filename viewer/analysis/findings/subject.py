@@ -171,7 +171,12 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 def change(before: float, after: float) -> str:
     """As in "+12%" or "×40"."""
     if before > 0 and after >= 3 * before:
-        return f"×{format_number(float(f'{after / before:.2g}'))}"
+        factor = float(f"{after / before:.2g}")
+        return (
+            f"×{format_number(factor)}"
+            if factor < 1e6
+            else f"×{factor:.1e}".replace("e+0", "e").replace("+", "")
+        )
     if before * after <= 0:
         return f"{'+' if after > before else ''}{format_number(after - before, 3)}"
     percent = 100 * (after - before) / abs(before)
