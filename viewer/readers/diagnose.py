@@ -64,6 +64,8 @@ def without_floods(problems: Iterable[Problem]) -> list[Problem]:
 def _damage(sample: Sample) -> str | None:
     if not sample.head or (sample.text.isspace() and sample.is_whole) or sample.head == b"\xef\xbb\xbf":
         return "the file is empty"
+    if sample.is_blank:
+        return "it holds only zeros at both ends"
     if sample.text.startswith("version https://git-lfs"):
         return "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"
     if sample.is_whole and re.match(r"\s*(\{|\[\s*[{\[])", sample.text):

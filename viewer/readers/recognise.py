@@ -8,6 +8,8 @@ from viewer.readers.sample import Sample
 
 def format_of(sample: Sample) -> type[Reader] | None:
     """May raise NoCurves."""
+    if sample.is_blank:
+        return None
     if sample.rule.pattern and sample.text:
         return next((kind for kind in FORMATS if kind.format == "console"), None)
     return next((kind for kind in FORMATS if kind.recognises(sample)), None)

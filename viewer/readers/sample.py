@@ -37,9 +37,23 @@ class Sample:
     @cached_property
     def text(self) -> str:
         """Empty for a binary file."""
-        return (
-            "" if _is_binary(decode_file(self.head[:4096])[:1024]) else unwrap_pipes(decode_file(self.head))
-        )
+        if self.is_blank or _is_binary(decode_file(self.head[:4096])[:1024]):
+            return ""
+        return unwrap_pipes(decode_file(self.head))
+
+    @cached_property
+    def size(self) -> int:
+        """As far as it is known, for a file that is still packed."""
+        return self.path.stat().st_size if self._start is None else len(self._start)
+
+    @cached_property
+    def is_blank(self) -> bool:
+        """Space that was never filled. A log that was emptied while open has zeros only at first."""
+        if self.is_whole or self.is_packed or self.head.strip(b"\0"):
+            return False
+        with self.path.open("rb") as file:
+            file.seek(max(self.size - SAMPLE_BYTES, 0))
+            return not file.read(SAMPLE_BYTES).strip(b"\0")
 
     @cached_property
     def json_keys(self) -> frozenset[str]:

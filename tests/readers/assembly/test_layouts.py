@@ -66,6 +66,12 @@ def test_the_splits_of_two_trainings_pair_up_in_order(tmp_path):
     assert firsts == [(2, 2), (4, 4)]
 
 
+def test_a_step_that_starts_again_without_end_is_counted_on(tmp_path):
+    run = read_one(tmp_path / "log.csv", "step,loss\n" + "1,4\n2,3\n3,1\n" * 2500)
+    assert run.series["loss"].steps.tolist() == list(range(1, 7501))
+    assert "counted on" in run.skipped[0]
+
+
 def test_splits_that_count_differently_stay_apart(tmp_path):
     write(tmp_path / "train.csv", table())
     write(tmp_path / "val.csv", table("epoch,loss"))

@@ -13,6 +13,8 @@ from viewer.readers.assembly.launches import is_copy, main_curve, oldest_first, 
 from viewer.readers.assembly.restarts import restarts_in, resume_step
 from viewer.readers.part import Column, Columns, Part
 
+# From one file. Each is a run, and a counter that resets can look like any number of them.
+MAX_TRAININGS = 2000
 # The pieces are kept until their part grows, so that runs that did not change are not assembled again.
 _pieces: WeakKeyDictionary[Part, tuple[object, list[Part]]] = WeakKeyDictionary()
 
@@ -114,6 +116,10 @@ def _pieces_of(part: Part) -> list[Part]:
         return [replace(part, series=_counted_on(part.series), axes=_counted_on(part.axes))]
     if is_identified(part):
         return []
+    if len(starts) >= MAX_TRAININGS:
+        note = f"the step starts again more than {MAX_TRAININGS:,} times, so it was counted on"
+        series, axes = _counted_on(part.series), _counted_on(part.axes)
+        return [replace(part, series=series, axes=axes, skipped=[*part.skipped, note])]
     spans = [points.select(slice(start, end)) for start, end in pairwise([0, *starts, len(points)])]
     pieces = [
         replace(part, series=Columns(), axes=Columns(), state=None, exit_code=None, summary={}) for _ in spans

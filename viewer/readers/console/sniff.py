@@ -25,6 +25,8 @@ _NEVER_A_LOG = re.compile(
 )
 # What a long preamble has in it: the script, its settings or the hardware.
 _PREAMBLE = re.compile(r"import torch|NVIDIA-SMI|\bcuda\b|learning_rate|batch_size|Namespace\(")
+# Text to train on has those words too, and would take minutes to read through.
+_DATA_SET_BYTES = 64 * 2**20
 _MEASURE_LIKE = re.compile(
     r"loss|cost|acc|rew|ppl|epoch|step|iter|batch|episode|train|learn:|trl:|损失|[\[/]\s*\d", re.IGNORECASE
 )
@@ -36,7 +38,9 @@ def may_be_a_log(sample: Sample) -> bool:
     is_named_so = bool(_LOG_NAME.fullmatch(name))
     if _NEVER_A_LOG.fullmatch(name) or not (is_named_so or _TEXT_NAME.fullmatch(name)) or not sample.text:
         return False
-    if not sample.is_whole and (is_named_so or _PREAMBLE.search(sample.text)):
+    if not sample.is_whole and (
+        is_named_so or (sample.size < _DATA_SET_BYTES and _PREAMBLE.search(sample.text))
+    ):
         return True
     return bool(_MEASURE_LIKE.search(sample.text)) and shows_a_training(curves_in(sample.text))
 
