@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -66,7 +67,9 @@ class Recorder:
 
     def start(self, pid: int | None = None) -> None:
         """`pid` is the command's."""
-        jobs = [partial(self._sample, pid), *([self._write_output] if self._has_command else [])]
+        jobs: list[Callable[[], None]] = [self._sample_alone]
+        if self._has_command:
+            jobs = [partial(self._sample, pid), self._write_output]
         # Daemons, because a call into a wedged driver may never return, and must not block the exit.
         self._threads = [
             threading.Thread(target=self._guarded, args=(job,), name="recorder", daemon=True) for job in jobs
@@ -139,9 +142,11 @@ class Recorder:
                 if self._stopped.wait(max(0.0, min(due, end) - time.monotonic())) or due > end:
                     break
                 machine = sampler.sample()
-        if not self._has_command and not self.failure:
+
+    def _sample_alone(self) -> None:
+        with closing(self._files):
+            self._sample(None)
             self._files.add_event({"ended": time.time()})
-            self._files.close()
 
     def _write_output(self) -> None:
         streams: dict[str, ConsoleRecords] = {}

@@ -44,5 +44,5 @@ def _counters() -> dict[tuple[str, str], int]:
 
 def _repeats_another(name: str, disks: Container[str]) -> bool:
     """A partition, a RAID set or a volume passes its bytes on to a disk that is listed too."""
-    whole = re.sub(r"(?<=\d)p\d+$|(?<=[a-z])\d+$", "", name)
+    whole = re.sub(r"(?<=\d)p\d+$|(?<=d[a-z])\d+$|(?<=d[a-z]{2})\d+$", "", name)
     return name.startswith(("loop", "dm-", "md", "ram", "zram")) or (whole != name and whole in disks)

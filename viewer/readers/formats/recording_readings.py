@@ -5,12 +5,12 @@ import orjson
 from numpy.typing import NDArray
 
 from viewer.model import recording
-from viewer.model.buffer import Buffer, Floats
+from viewer.model.buffer import Floats
 from viewer.model.problem import Problem
 from viewer.model.units import count_of
 from viewer.readers.decode import ContentError
 from viewer.readers.formats.recording import NEWER_FORMAT, side_part
-from viewer.readers.part import Column, Part, Rank
+from viewer.readers.part import Part, Rank
 from viewer.readers.sample import Sample
 from viewer.readers.tail import AppendReader
 
@@ -18,37 +18,6 @@ _LONGEST_LINE_BYTES = 16 * 2**20
 _MOST_COLUMNS = 100_000
 # After the row's first byte and its time.
 _FIRST_VALUE = 9
-
-
-class _Clock:
-    """The times of readings that were always sampled together. A day of 256 threads has 500 such."""
-
-    def __init__(self, earlier: Floats | None = None, rewinds: tuple[int, ...] = ()) -> None:
-        self.times, self.rewinds = Buffer() if earlier is None else Buffer(earlier), list(rewinds)
-
-    def extend(self, times: Floats) -> None:
-        joined = np.concatenate((self.times.view()[-1:], times))
-        self.rewinds += (np.flatnonzero(joined[1:] < joined[:-1]) + max(self.times.size, 1)).tolist()
-        self.times.extend(times)
-
-
-class _Reading(Column):
-    """A column that has its steps and times from a clock."""
-
-    __slots__ = ("clock",)
-
-    def follow(self, clock: _Clock) -> None:
-        self.clock, self.rewinds = clock, clock.rewinds
-        self._steps = self._times = clock.times
-
-    def add(self, values: Floats, expected: int) -> None:
-        if not self._values.size:
-            # Growing by steps would copy a long recording twice over.
-            self._values = Buffer(np.empty(len(values) + expected))
-            self._values.view()[: len(values)] = values
-            self._values.size = len(values)
-        else:
-            self._values.extend(values)
 
 
 class RecordedReadingsReader(AppendReader):
@@ -66,7 +35,6 @@ class RecordedReadingsReader(AppendReader):
         # Stretches of neighbouring columns of one kind: the kind, and their names.
         self._stretches: list[tuple[str, list[str]]] = []
         self._row_bytes = self._damaged_bytes = 0
-        self._readings: dict[str, _Reading] = {}
 
     @property
     def problems(self) -> list[Problem]:
@@ -92,13 +60,13 @@ class RecordedReadingsReader(AppendReader):
             at = line
             if not (end := data.find(b"\n", line) + 1):
                 break
-            self._take_columns(data[line:end])
+            self._take_columns(part, data[line:end])
             at = end
         self._pending = data[at:]
         if len(self._pending) > _LONGEST_LINE_BYTES:
             raise ContentError("the rest of the file is damaged")
 
-    def _take_columns(self, line: bytes) -> None:
+    def _take_columns(self, part: Part, line: bytes) -> None:
         self._stretches, self._row_bytes = [], 0
         try:
             columns = orjson.loads(line)["columns"]
@@ -106,7 +74,7 @@ class RecordedReadingsReader(AppendReader):
         except (ValueError, KeyError, TypeError, AttributeError):
             self._damaged_bytes += len(line)
             return
-        if len(columns.keys() | self._readings) > _MOST_COLUMNS:
+        if len(columns.keys() | part.system.keys()) > _MOST_COLUMNS:
             raise ContentError(f"it has more than {_MOST_COLUMNS:,} readings")
         for name, kind in columns.items():
             if not self._stretches or self._stretches[-1][0] != kind:
@@ -137,10 +105,6 @@ class RecordedReadingsReader(AppendReader):
         return start + count * size
 
     def _add(self, part: Part, times: Floats, rows: NDArray[np.uint8]) -> None:
-        expected = max(0, self.path.stat().st_size - self.offset) // self._row_bytes - len(rows)
-        # The readings by the clock that they had and by the rows that they have a value in.
-        groups: dict[tuple[_Clock | None, bytes], list[_Reading]] = {}
-        left = dict(self._readings)
         at = _FIRST_VALUE
         for kind, names in self._stretches:
             code, scale, missing = recording.COLUMN_KINDS[kind]
@@ -150,21 +114,8 @@ class RecordedReadingsReader(AppendReader):
             present = ~np.isnan(stored) if code == "d" else stored != missing
             counts = np.count_nonzero(present, axis=1).tolist()
             for name, values, has_value, count in zip(names, stored / scale, present, counts, strict=True):
-                if not count:
-                    continue
-                reading, is_full = left.pop(name, None), count == len(rows)
-                key = None if reading is None else reading.clock, b"" if is_full else has_value.tobytes()
-                if reading is None:
-                    reading = part.system[name] = self._readings[name] = _Reading()
-                reading.add(values if is_full else values[has_value], max(expected, 0) * count // len(rows))
-                groups.setdefault(key, []).append(reading)
-        # A clock moves on in place for the first group that had it, unless a reading stays behind on it.
-        before = {clock: (clock.times.view(), tuple(clock.rewinds)) for clock, _ in groups if clock}
-        taken = {reading.clock for reading in left.values()}
-        for (clock, mask), readings in groups.items():
-            if clock is None or clock in taken:
-                clock = _Clock() if clock is None else _Clock(*before[clock])
-                for reading in readings:
-                    reading.follow(clock)
-            taken.add(clock)
-            clock.extend(times[np.frombuffer(mask, np.bool_)] if mask else times)
+                if count == len(rows):
+                    part.system[name].extend(times, values, times)
+                elif count:
+                    some = times[has_value]
+                    part.system[name].extend(some, values[has_value], some)
