@@ -18,6 +18,12 @@ _BYTE_ORDER_MARKS = (
 _STARTS_WITH_PIPED_JSON = re.compile(r"[\s|:-]*\|\s*[{\[]")
 _FENCE_OR_COMMENTS = re.compile(r"(?:\s*(?:```|//)[^\r\n]*(?=[\r\n])){1,50}(?=\s*[{\[])")
 JSON_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+# Each starts with a literal, which makes the search quick.
+_BARE_NON_FINITE = (
+    ("N", re.compile(r"NaN(?:(?<=: NaN)|(?<=:NaN))"), '"NaN"'),
+    ("I", re.compile(r"Infinity(?:(?<=: Infinity)|(?<=:Infinity))"), '"Infinity"'),
+    ("I", re.compile(r"-Infinity(?:(?<=: -Infinity)|(?<=:-Infinity))"), '"-Infinity"'),
+)
 _MAX_PARSED_BYTES = 2.5e9
 
 
@@ -94,6 +100,14 @@ def parse_json(text: str) -> Any:
         raise ContentError("the JSON is nested too deeply") from None
     except ValueError:
         raise ContentError("the JSON holds a number with too many digits") from None
+
+
+def with_quoted_non_finite(text: str) -> str:
+    """So that NaN and infinity pass the fast parser. Inside a string, the quotes make the JSON invalid."""
+    for letter, bare, quoted in _BARE_NON_FINITE:
+        if letter in text:
+            text = bare.sub(quoted, text)
+    return text
 
 
 def _parsed_size(text: str) -> int:

@@ -1,6 +1,7 @@
 """Rows of named values to columns."""
 
 import contextlib
+import struct
 from collections.abc import Collection, Sequence
 from itertools import compress
 from operator import itemgetter
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from viewer.model.buffer import Floats, Indices
+from viewer.model.buffer import Floats, Indices, floats_from
 from viewer.readers.decode import ContentError
 from viewer.readers.fields import MAX_NESTING, as_number
 from viewer.readers.part import Part
@@ -16,7 +17,8 @@ from viewer.readers.part import Part
 Row = dict[str, Any]
 # Row numbers, in order, and the value in each.
 Piece = tuple[Indices, Floats]
-Others = list[tuple[int, Any]]
+# Likewise, though not always in order, for values that are no numbers.
+Others = tuple[list[int], list[Any]]
 
 MAX_SERIES = 50_000
 _MAX_NOTES = 100
@@ -84,7 +86,12 @@ def _gather(
     for key, (cells, places) in _cells_by_key(rows, where).items():
         if key in ignore:
             continue
-        name, kinds = f"{prefix}{key}", set(map(type, cells))
+        name = f"{prefix}{key}"
+        if (values := _plain_numbers(cells)) is not None:
+            pieces.setdefault(name, []).append((places, values))
+            check_series_count(len(pieces) + len(others))
+            continue
+        kinds = set(map(type, cells))
         if dict in kinds and depth < MAX_NESTING:
             nested = np.array([type(cell) is dict for cell in cells])
             _gather(list(compress(cells, nested)), places[nested], f"{name}.", depth + 1, (), pieces, others)
@@ -97,36 +104,57 @@ def _gather(
 
 
 def _cells_by_key(rows: Sequence[Row], where: Indices) -> dict[str, tuple[list[Any], Indices]]:
+    if len(set(map(len, rows))) == 1:
+        with contextlib.suppress(KeyError):
+            return {key: (list(map(itemgetter(key), rows)), where) for key in rows[0]}
     # Rows of one shape are taken a column at a time, which keeps sparse files fast.
     shapes: dict[tuple[str, ...], list[int]] = {}
     for index, shape in enumerate(map(tuple, rows)):
         shapes.setdefault(shape, []).append(index)
-    if len(shapes) == 1:
-        return {key: (list(map(itemgetter(key), rows)), where) for key in rows[0]}
-    cells: dict[str, tuple[list[Any], list[int]]] = {}
+    cells: dict[str, tuple[list[Any], list[Indices]]] = {}
     for keys, members in shapes.items():
-        alike = [rows[index] for index in members]
+        alike, places = [rows[index] for index in members], where[members]
         for key in keys:
-            values, indices = cells.setdefault(key, ([], []))
+            values, stretches = cells.setdefault(key, ([], []))
             values += map(itemgetter(key), alike)
-            indices += members
+            stretches.append(places)
         check_series_count(len(cells))
-    return {key: (values, where[indices]) for key, (values, indices) in cells.items()}
+    return {key: (values, np.concatenate(stretches)) for key, (values, stretches) in cells.items()}
+
+
+def _plain_numbers(cells: list[Any]) -> Floats | None:
+    try:
+        values = floats_from(cells)
+    except struct.error:
+        return None
+    may_be_boolean = ((values == 0) | (values == 1)).any()
+    return None if may_be_boolean and bool in set(map(type, cells)) else values
 
 
 def _numbers(
     name: str, cells: list[Any], kinds: set[type], where: Indices, others: dict[str, Others]
 ) -> Piece | None:
-    # A few strings among numbers are mostly "NaN".
-    if kinds <= {float, int} or (float in kinds and kinds <= {float, int, str}):
-        with contextlib.suppress(OverflowError, ValueError):
-            return where, np.fromiter(cells, np.float64, len(cells))
+    if kinds <= {float, int, str}:
+        # Only the strings need a look, and each spelling only one. A clock time is no number.
+        texts = set(cells) if kinds == {str} else {cell for cell in cells if type(cell) is str}
+        spelled = [text for text in texts if ":" not in text and as_number(text) is not None]
+        if len(spelled) == len(texts):
+            with contextlib.suppress(OverflowError, ValueError):
+                return where, np.fromiter(cells, np.float64, len(cells))
+        if kinds == {str} and not spelled and "" not in texts:
+            _add_others(others, name, where.tolist(), cells)
+            return None
     found = [cell if type(cell) is float else as_number(cell) for cell in cells]
     is_number = np.array([number is not None for number in found])
-    for index in np.flatnonzero(~is_number).tolist():
-        if cells[index] not in (None, "", {}):
-            others.setdefault(name, []).append((int(where[index]), cells[index]))
+    if odd := [index for index in np.flatnonzero(~is_number).tolist() if cells[index] not in (None, "", {})]:
+        _add_others(others, name, where[odd].tolist(), [cells[index] for index in odd])
     return (where[is_number], np.array(found, dtype=np.float64)[is_number]) if is_number.any() else None
+
+
+def _add_others(others: dict[str, Others], name: str, rows: list[int], cells: list[Any]) -> None:
+    known_rows, known_cells = others.setdefault(name, ([], []))
+    known_rows += rows
+    known_cells += cells
 
 
 def _in_row_order(found: list[Piece]) -> Piece:
@@ -140,7 +168,8 @@ def _in_row_order(found: list[Piece]) -> Piece:
 def split_by_step(entries: Sequence[Any], step_key: str) -> tuple[list[Row], Floats, list[int]]:
     """The rows that have a finite step, their steps, and the positions of the entries that do not."""
     found = [entry.get(step_key) if isinstance(entry, dict) else None for entry in entries]
-    steps = np.array([step if type(step) is float else as_number(step) for step in found], dtype=np.float64)
+    steps = _plain_numbers(found)
+    if steps is None:
+        steps = np.array(list(map(as_number, found)), dtype=np.float64)
     usable = np.isfinite(steps)
-    rows = [entry for entry, keep in zip(entries, usable.tolist(), strict=True) if keep]
-    return rows, steps[usable], np.flatnonzero(~usable).tolist()
+    return list(compress(entries, usable.tolist())), steps[usable], np.flatnonzero(~usable).tolist()

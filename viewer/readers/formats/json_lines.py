@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import orjson
 
-from viewer.readers.decode import ContentError, NoCurves, parse_json
+from viewer.readers.decode import ContentError, NoCurves, parse_json, with_quoted_non_finite
 from viewer.readers.part import Rank
 from viewer.readers.rows import Row
 from viewer.readers.sample import Sample
@@ -22,6 +23,8 @@ _LOG_NAME = re.compile(
     r"\.(jsonl|ndjson|log|txt)$|(^|[._])(log|scalars|result|progress)\.json$", re.IGNORECASE
 )
 _MAX_SALVAGE_TRIES = 8
+# Parsed, this much stays in the processor's cache. Each block has a cost for each column, though.
+_BLOCK_CHARACTERS, _LEAST_BLOCK_LINES = 2**19, 1000
 
 
 class JsonLinesReader(TableReader):
@@ -34,7 +37,7 @@ class JsonLinesReader(TableReader):
             return False
         text = sample_lines(sample)
         lost: list[int] = []
-        records, lines = _records(text, 1, lambda line, cause: lost.append(line))
+        records, lines, _ = _records(text, 1, lambda line, cause: lost.append(line))
         # A list that is still open, with a record on each line, is read as far as it goes.
         opens_a_document = text.lstrip().startswith("[") and (
             not sample.is_whole or sample.text.rstrip().endswith("]")
@@ -60,27 +63,35 @@ class JsonLinesReader(TableReader):
         return self.parse(text, 1)
 
     def parse(self, text: str, first_line: int) -> Block:
-        return Block.of_records(*_records(text, first_line, self.losses.add))
+        return Block.of_records(*_records(text, first_line, self.losses.add)[:2])
+
+    def blocks(self, text: str, first_line: int) -> Iterator[Block]:
+        size = max(_BLOCK_CHARACTERS, _LEAST_BLOCK_LINES * text.index("\n"))
+        start = 0
+        while start < len(text):
+            end = text.find("\n", start + size) + 1 or len(text)
+            records, lines, first_line = _records(text[start:end], first_line, self.losses.add)
+            yield Block.of_records(records, lines)
+            start = end
 
     def is_whole(self, last_line: str) -> bool:
         return bool(_NO_RECORD.fullmatch(last_line) or _objects_in(last_line))
 
 
-def _records(text: str, first_line: int, lose: Callable[[int, str], None]) -> tuple[list[Row], list[int]]:
-    """The records, and the line of each."""
-    # Quoted, these pass the fast parser. Inside a string the quotes break the line, so the original is used.
-    quoted = text
-    for word in ("NaN", "Infinity", "-Infinity"):
-        if word.lstrip("-")[0] in quoted:
-            quoted = quoted.replace(f": {word}", f': "{word}"').replace(f":{word}", f':"{word}"')
-    try:
-        records = list(map(orjson.loads, quoted.split("\n")[:-1]))
-        if set(map(type, records)) <= {dict}:
-            return records, list(range(first_line, first_line + len(records)))
-    except orjson.JSONDecodeError:
-        pass
+def _records(
+    text: str, first_line: int, lose: Callable[[int, str], None]
+) -> tuple[list[Row], Sequence[int], int]:
+    """The records, the line of each, and the number of the line after the text."""
+    parsed = _each_parsed(with_quoted_non_finite(text).split("\n")[:-1])
+    next_line = first_line + len(parsed)
+    if set(map(type, parsed)) <= {dict}:
+        return parsed, range(first_line, next_line), next_line
     records, numbers = [], []
-    for number, line in enumerate(text.split("\n")[:-1], first_line):
+    for number, (line, record) in enumerate(zip(text.split("\n"), parsed, strict=False), first_line):
+        if type(record) is dict:
+            records.append(record)
+            numbers.append(number)
+            continue
         found = _objects_in(line)
         if found is None and not _NO_RECORD.fullmatch(line):
             lose(
@@ -89,7 +100,19 @@ def _records(text: str, first_line: int, lose: Callable[[int, str], None]) -> tu
             found = _salvaged(line)
         records += found or ()
         numbers += [number] * len(found or ())
-    return records, numbers
+    return records, numbers, next_line
+
+
+def _each_parsed(lines: list[str]) -> list[Any]:
+    """None for a line that the fast parser refuses. One odd line must not slow the others down."""
+    parsed: list[Any] = []
+    results = map(orjson.loads, lines)
+    while len(parsed) < len(lines):
+        try:
+            parsed.extend(results)
+        except orjson.JSONDecodeError:
+            parsed.append(None)
+    return parsed
 
 
 def _objects_in(line: str) -> list[Row] | None:

@@ -1,15 +1,17 @@
 """A stretch of rows, by column."""
 
 import contextlib
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from viewer.model.buffer import Floats, Indices
+from viewer.model.buffer import Floats, Indices, floats_from
 from viewer.readers.rows import Piece, Row, columns_of
-from viewer.readers.tables.cells import MISSING, count_in, number_in
+from viewer.readers.tables.cells import MISSING, are_clock_times, count_in, number_in
 from viewer.readers.tables.vocabulary import counter_rank
 
 Words = tuple[Indices, list[str]]
@@ -34,11 +36,16 @@ class Block:
         numbers, others = columns_of(records)
         block = cls(np.array(lines, dtype=np.intp), numbers, records=records)
         block.first_name = next(iter(records[0]), None) if records else None
-        for name, cells in others.items():
-            texts = sorted((row, cell.strip()) for row, cell in cells if isinstance(cell, str))
-            if len(texts) < len(cells):
+        for name, (rows, cells) in others.items():
+            where = np.array(rows, dtype=np.intp)
+            if set(map(type, cells)) != {str}:
                 block.others.add(name)
-            block.add_texts(name, np.array([row for row, _ in texts], dtype=np.intp), [t for _, t in texts])
+                is_text = [isinstance(cell, str) for cell in cells]
+                where, cells = where[is_text], list(compress(cells, is_text))
+            if (where[1:] < where[:-1]).any():
+                order = np.argsort(where)
+                where, cells = where[order], [cells[index] for index in order.tolist()]
+            block.add_texts(name, where, list(map(str.strip, cells)))
         return block
 
     @classmethod
@@ -47,8 +54,8 @@ class Block:
         first_name = next(iter(columns))
         rows = np.arange(len(columns[first_name]))
         if all(set(map(type, cells)) <= {float, int} for cells in columns.values()):
-            with contextlib.suppress(OverflowError):
-                numbers = {name: (rows, np.fromiter(cells, np.float64)) for name, cells in columns.items()}
+            with contextlib.suppress(struct.error):
+                numbers = {name: (rows, floats_from(cells)) for name, cells in columns.items()}
                 return cls(rows + first_line, numbers, first_name=first_name)
         records = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
         return cls.of_records(records, (rows + first_line).tolist())
@@ -62,8 +69,12 @@ class Block:
 
     def add_texts(self, name: str, where: Indices, texts: Sequence[str], decimal_comma: bool = False) -> None:
         """Sort stripped cells into numbers, words and nothing."""
+        is_counter = counter_rank(name) is not None
+        if texts and not is_counter and are_clock_times(texts):
+            self.words[name] = where, list(texts)
+            return
         parsed = {text: number_in(text, decimal_comma) for text in set(texts)}
-        if counter_rank(name) is not None:
+        if is_counter:
             parsed = {text: count_in(text) if number is None else number for text, number in parsed.items()}
         if all(number is None and text.lower() not in MISSING for text, number in parsed.items()):
             if texts:
@@ -102,6 +113,8 @@ class Block:
 
     def labels(self, name: str) -> list[str]:
         """One text for each row, empty where it has no value."""
+        if len(self.texts(name)) == len(self):
+            return list(self.texts(name))
         labels = np.full(len(self), "", dtype=object)
         if name in self.numbers:
             labels[self.numbers[name][0]] = [f"{value:.15g}" for value in self.values(name).tolist()]
@@ -126,5 +139,7 @@ class Block:
 def rows_by_label(labels: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
     """For each distinct label, which rows have it."""
     codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    if len(codes) == 1:
+        return iter([(labels[0], np.ones(len(labels), dtype=bool))])
     coded = np.fromiter(map(codes.__getitem__, labels), np.intp, len(labels))
     return ((label, coded == code) for label, code in codes.items())

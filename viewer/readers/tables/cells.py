@@ -1,10 +1,13 @@
 """Numbers and times as programs, spreadsheets and people write them in a cell."""
 
+import contextlib
 import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import repeat
+from operator import contains
 
 from viewer.readers.fields import as_number
 
@@ -39,6 +42,11 @@ def number_in(text: str, decimal_comma: bool = False) -> float | None:
     return as_number(text.replace(",", ".") if decimal_comma else text)
 
 
+def are_clock_times(texts: Sequence[str]) -> bool:
+    """Then none is a number. They all differ, so asking `number_in` about each would be slow."""
+    return all(map(contains, texts, repeat(":"))) and "(" not in "".join(texts)
+
+
 def count_in(text: str) -> float | None:
     """For a column of steps or epochs, which may say `3/40` or `Epoch 3`."""
     found = _COUNT.fullmatch(text)
@@ -54,6 +62,13 @@ def seconds_in(text: str) -> float:
         return datetime.fromisoformat(text.replace("/", "-")).timestamp() if len(text) >= 10 else math.nan
     except (ValueError, OverflowError, OSError):
         return math.nan
+
+
+def seconds_in_each(texts: Sequence[str]) -> list[float]:
+    if min(map(len, texts), default=0) >= 10:
+        with contextlib.suppress(ValueError, OverflowError, OSError):
+            return list(map(datetime.timestamp, map(datetime.fromisoformat, texts)))
+    return list(map(seconds_in, texts))
 
 
 def looks_cut(cell: str, earlier: Sequence[str]) -> bool:

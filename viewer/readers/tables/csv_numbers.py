@@ -1,86 +1,126 @@
-"""The fast way through a delimited table: every number of a chunk as one JSON array."""
+"""The fast way through a delimited table: its lines are edited in place into JSON arrays of numbers."""
 
-import struct
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 
-from viewer.model.buffer import Floats, Indices
+from viewer.model.buffer import Floats, Indices, floats_from
 from viewer.readers.rows import Piece
 
-_COMMA, _LINE_END = ord(","), ord("\n")
+_COMMA, _LINE_END, _QUOTE, _SPACE = b',\n" '
 # With none of these, whatever the parser accepts is a number.
 _STARTS_OF_OTHER_VALUES = (b'"', b"[", b"{", b"u", b"l")
-# JSON has no spelling for these, so they pass through the parser as numbers that nobody logs.
-_STAND_INS = (
-    (b"nan", 1.2345678e308, np.nan),
-    (b"NaN", 1.2345678e308, np.nan),
-    (b"-inf", -1.3456789e308, -np.inf),
-    (b"inf", 1.3456789e308, np.inf),
-)
+_NON_FINITE = {b"nan": np.nan, b"NaN": np.nan, b"inf": np.inf}
+# The floats of one array stay in the processor's cache.
+_NUMBERS_AT_ONCE = 8192
 
 
-def cell_ends(codes: np.ndarray, width: int) -> Indices | None:
-    """Where each cell ends, or None unless every line has `width` cells."""
-    ends = np.flatnonzero(codes <= _COMMA)
-    marks = codes[ends]
-    if not (is_mark := (marks == _COMMA) | (marks == _LINE_END)).all():
-        ends, marks = ends[is_mark], marks[is_mark]
-    is_line_end = marks == _LINE_END
+class Columns(NamedTuple):
+    rows: int
+    numbers: list[Piece]
+    # The cells of each column that was asked for as text.
+    texts: dict[int, list[str]]
+
+
+def parse_columns(
+    data: bytes, width: int, worded: Sequence[int], delimiter: str, decimal_comma: bool
+) -> Columns | None:
+    """None unless each line has `width` cells, and each cell outside `worded` is a plain number or empty."""
+    array = bytearray(data)
+    codes = np.frombuffer(array, dtype=np.uint8)
+    ends = _cell_ends(codes, width, ord(delimiter))
+    if ends is None:
+        return None
+    starts, stops = np.concatenate([[0], ends[:-1] + 1]), ends
+    if _QUOTE in array:
+        is_quoted = (codes.take(starts) == _QUOTE) & (codes.take(ends - 1) == _QUOTE) & (ends - starts > 1)
+        if 2 * np.count_nonzero(is_quoted) != np.count_nonzero(codes == _QUOTE):
+            return None
+        codes[starts[is_quoted]] = codes[ends[is_quoted] - 1] = _SPACE
+        starts, stops = starts + is_quoted, ends - is_quoted
+    is_filled = stops > starts
+    texts = {column: _cut_out(codes, starts[column::width], stops[column::width]) for column in worded}
+    for column in worded:
+        is_filled[column::width] = False
+    is_full = is_filled.all()
+    if not is_full and not is_filled.reshape(-1, width).any(axis=1).all():
+        return None
+    if delimiter != ",":
+        if (b"." if decimal_comma else b",") in array:
+            return None
+        codes[codes == _COMMA] = ord(".")
+    if not is_full:
+        codes[ends] = _SPACE
+        ends, stops = ends[is_filled], stops[is_filled]
+    values = _numbers(array, ends, stops)
+    if values is None:
+        return None
+    rows = np.arange(len(is_filled) // width)
+    if is_full:
+        return Columns(len(rows), [(rows, values[column::width].copy()) for column in range(width)], texts)
+    table = np.empty(len(is_filled))
+    table[is_filled] = values
+    filled = (np.flatnonzero(is_filled[column::width]) for column in range(width))
+    numbers = [(where, table[column::width][where]) for column, where in enumerate(filled)]
+    return Columns(len(rows), numbers, texts)
+
+
+def _cell_ends(codes: np.ndarray, width: int, delimiter: int) -> Indices | None:
+    """None unless every line has `width` cells."""
+    is_end = codes == _LINE_END
+    lines = np.count_nonzero(is_end)
+    is_end |= codes == delimiter
+    ends = np.flatnonzero(is_end)
     return (
-        ends
-        if len(ends) == np.count_nonzero(is_line_end) * width and is_line_end[width - 1 :: width].all()
-        else None
+        ends if len(ends) == lines * width and (codes[ends[width - 1 :: width]] == _LINE_END).all() else None
     )
 
 
-def cut_out(data: bytes, width: int, columns: Sequence[int]) -> tuple[bytes, list[list[bytes]]] | None:
-    """The rows with the cells of some columns emptied, and those cells."""
-    codes = np.frombuffer(data, dtype=np.uint8)
-    ends = cell_ends(codes, width)
-    if ends is None:
-        return None
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    spans = [(starts[column::width], ends[column::width]) for column in columns]
-    cells = [[data[a:b] for a, b in zip(first.tolist(), last.tolist(), strict=True)] for first, last in spans]
-    edges = np.sort(np.concatenate([[0, len(data)], *(edge for span in spans for edge in span)])).tolist()
-    return b"".join([data[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)]), cells
+def _cut_out(codes: np.ndarray, starts: Indices, stops: Indices) -> list[str]:
+    """The texts of some cells, which are left blank."""
+    sizes = stops - starts + 1
+    edges = np.cumsum(sizes)
+    places = np.arange(edges[-1]) + np.repeat(stops + 1 - edges, sizes)
+    lines = codes.take(places)
+    lines[edges - 1] = _LINE_END
+    codes[places] = _SPACE
+    return lines[:-1].tobytes().decode().split("\n")
 
 
-def parse_numbers(data: bytes, width: int) -> tuple[int, list[Piece]] | None:
-    """The count of rows, and the columns. None unless each cell is a plain number or empty."""
-    if any(mark in data for mark in _STARTS_OF_OTHER_VALUES):
+def _numbers(array: bytearray, ends: Indices, stops: Indices) -> Floats | None:
+    """Each cell's text goes up to its stop. Its end is the byte that can be made a comma."""
+    codes = np.frombuffer(array, dtype=np.uint8)
+    if any(mark in array for mark in _STARTS_OF_OTHER_VALUES):
         return None
-    stand_ins = _STAND_INS if b"n" in data or b"N" in data else ()
-    for spelling, stand_in, _ in stand_ins:
-        if spelling[-1:] in data:
-            data = data.replace(spelling, b" %r " % stand_in)
-    array = bytearray(b"[" + data)
-    codes = np.frombuffer(array, dtype=np.uint8)[1:]
-    ends = cell_ends(codes, width)
-    if ends is None:
-        return None
-    codes[ends[width - 1 :: width]] = _COMMA
-    is_filled = np.diff(ends, prepend=-1) > 1
-    if not is_filled.reshape(-1, width).any(axis=1).all():
-        return None
-    codes[ends[~is_filled]] = ord(" ")
-    codes[ends[np.flatnonzero(is_filled[-width:])[-1] - width]] = ord("]")
-    try:
-        numbers = orjson.loads(array)
-    except orjson.JSONDecodeError:
-        return None
-    if len(numbers) != np.count_nonzero(is_filled):
-        return None
-    values: Floats = np.empty(len(numbers))
-    struct.pack_into(f"{len(numbers)}d", values.data, 0, *numbers)
-    for _, stand_in, value in stand_ins:
-        values[values == stand_in] = value
-    rows = np.arange(len(ends) // width)
-    if len(values) == len(ends):
-        return len(rows), [(rows, values[column::width].copy()) for column in range(width)]
-    table = np.empty(len(ends))
-    table[is_filled] = values
-    filled = (np.flatnonzero(is_filled[column::width]) for column in range(width))
-    return len(rows), [(where, table[column::width][where]) for column, where in enumerate(filled)]
+    non_finite = _take_out_non_finite(codes, stops) if b"n" in array or b"N" in array else []
+    codes[ends] = _COMMA
+    values, start = np.empty(len(ends)), 0
+    for first in range(0, len(ends), _NUMBERS_AT_ONCE):
+        batch = values[first : first + _NUMBERS_AT_ONCE]
+        end = int(ends[first + len(batch) - 1])
+        try:
+            numbers = orjson.loads(b"".join((b"[", codes[start:end].data, b"]")))
+        except orjson.JSONDecodeError:
+            return None
+        if len(numbers) != len(batch):
+            return None
+        batch[:], start = floats_from(numbers), end + 1
+    for cells, found in non_finite:
+        values[cells] = found
+    return values
+
+
+def _take_out_non_finite(codes: np.ndarray, stops: Indices) -> list[tuple[Indices, Floats]]:
+    """JSON has no spelling for these, so a zero stands in for each."""
+    lettered = np.flatnonzero((codes.take(stops - 1) > ord("9")) & (stops >= 3))
+    places = stops[lettered, None] + np.arange(-3, 0)
+    words = codes[places].view("S3")[:, 0]
+    taken = []
+    for spelling, value in _NON_FINITE.items():
+        at = places[words == spelling]
+        is_negative = codes[at[:, 0] - 1] == ord("-")
+        codes[at], codes[at[is_negative, 0] - 1] = list(b" 0 "), _SPACE
+        taken.append((lettered[words == spelling], np.where(is_negative & (value > 0), -value, value)))
+    return taken

@@ -9,7 +9,7 @@ import numpy as np
 from viewer.readers.rows import check_series_count
 from viewer.readers.tables.block import Block
 from viewer.readers.tables.cells import looks_cut, number_in
-from viewer.readers.tables.csv_numbers import cut_out, parse_numbers
+from viewer.readers.tables.csv_numbers import parse_columns
 from viewer.readers.tables.dialect import Dialect, column_names, is_remark, split_line
 
 _MAX_LINES_PER_ROW = 500
@@ -55,40 +55,23 @@ class CsvRows:
         return line.endswith(('"', " ")) or not (looks_cut(last, above) or is_part_of_word)
 
     def _parse_regular(self, text: str, first_line: int) -> Block | None:
-        """For full rows with no quotes, and with words only in the columns that had words before."""
-        dialect, width = self._dialect, len(self._names)
-        mark = dialect.delimiter.encode()
-        if (
-            mark == b" "
-            or '"' in text
-            or "\0" in text
-            or "#" in text
-            or (dialect.decimal_comma and mark == b",")
-        ):
+        """For full rows with words only in the columns that had words before."""
+        delimiter, decimal_comma = self._dialect.delimiter, self._dialect.decimal_comma
+        if delimiter == " " or (decimal_comma and delimiter == ",") or "\0" in text:
             return None
-        data = text.encode(errors="replace")
-        # The separator and the comma change places. Numbers are then parsed with a point for a decimal comma.
-        swap = bytes.maketrans(b"," + mark, mark + b",")
-        data = data if mark == b"," else data.translate(swap)
+        if "#" in text and (text.startswith("#") or "\n#" in text):
+            return None
         worded = [index for index, name in enumerate(self._names) if name in self._worded]
-        cut = cut_out(data, width, worded) if worded else (data, [])
-        if (
-            cut is None
-            or (dialect.decimal_comma and b"." in cut[0])
-            or (mark != b"," and not dialect.decimal_comma and mark in cut[0])
-        ):
-            return None
-        parsed = parse_numbers(cut[0].replace(mark, b".") if dialect.decimal_comma else cut[0], width)
+        parsed = parse_columns(
+            text.encode(errors="replace"), len(self._names), worded, delimiter, decimal_comma
+        )
         if parsed is None:
             return None
-        rows = np.arange(parsed[0])
+        rows = np.arange(parsed.rows)
         block = Block(rows + first_line)
-        cells = dict(zip(worded, cut[1], strict=True))
-        for index, (name, piece) in enumerate(zip(self._names, parsed[1], strict=True)):
-            if index in cells:
-                self._add_column(
-                    block, name, rows, b"\n".join(cells[index]).translate(swap).decode().split("\n")
-                )
+        for index, (name, piece) in enumerate(zip(self._names, parsed.numbers, strict=True)):
+            if index in parsed.texts:
+                self._add_column(block, name, rows, parsed.texts[index])
             elif len(piece[0]):
                 block.numbers[name] = piece
         self._has_rows = True
@@ -146,14 +129,13 @@ class CsvRows:
 
     def _add_column(self, block: Block, name: str, where: np.ndarray, texts: Sequence[str]) -> None:
         if not self._dialect.decimal_comma and "_" not in "".join(texts):
-            filled = np.fromiter(map(bool, texts), bool, len(texts))
             try:
                 values = np.fromiter(map(float, filter(None, texts)), np.float64)
             except ValueError:
                 pass
             else:
                 if len(values):
-                    block.numbers[name] = where[filled], values
+                    block.numbers[name] = where[np.fromiter(map(bool, texts), bool, len(texts))], values
                 return
         block.add_texts(name, where, list(map(str.strip, texts)), self._dialect.decimal_comma)
         if (

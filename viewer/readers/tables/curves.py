@@ -15,7 +15,7 @@ from viewer.readers.part import Part
 from viewer.readers.reader import Reader
 from viewer.readers.rows import Piece, check_series_count, note_skipped
 from viewer.readers.tables.block import Block, rows_by_label
-from viewer.readers.tables.cells import seconds_in
+from viewer.readers.tables.cells import seconds_in_each
 from viewer.readers.tables.layout import Layout
 from viewer.readers.tables.steps import StepCounter
 from viewer.readers.tables.vocabulary import HELD_OUT_SPLITS, plain
@@ -96,7 +96,7 @@ class Curves:
     def _add_to(self, track: _Track, block: Block) -> None:
         layout, part = self._layout, track.part
         splits = self._splits(block)
-        held_out = None if splits is None else np.array([plain(split) in HELD_OUT_SPLITS for split in splits])
+        held_out = None if splits is None else _are_held_out(splits)
         if layout.step is None:
             steps = np.arange(track.rows, track.rows + len(block), dtype=np.float64)
         else:
@@ -184,7 +184,7 @@ class Curves:
         for _ in range(3):  # Milliseconds, microseconds or nanoseconds.
             times[times > 1e11] /= 1000
         if name in block.words:
-            times[block.words[name][0]] = list(map(seconds_in, block.texts(name)))
+            times[block.words[name][0]] = seconds_in_each(block.texts(name))
         return np.where(np.isfinite(times), times, np.nan)
 
     def _named_curves(self, part: Part, block: Block, splits: list[str] | None) -> dict[str, Piece]:
@@ -198,8 +198,8 @@ class Curves:
         if splits is None:
             return {name: piece for name, piece in curves.items() if len(piece[0])}
         apart: dict[str, Piece] = {}
-        held_out = [split if plain(split) in HELD_OUT_SPLITS else "" for split in splits]
-        for split, rows in rows_by_label(held_out):
+        held_out = {split: split if plain(split) in HELD_OUT_SPLITS else "" for split in set(splits)}
+        for split, rows in rows_by_label(list(map(held_out.__getitem__, splits))):
             for name, piece in curves.items():
                 if len((own := _only(piece, rows))[0]):
                     name = self._held_out_name(part, name, split) if split else name
@@ -215,6 +215,11 @@ class Curves:
         return name
 
 
+def _are_held_out(splits: list[str]) -> np.ndarray:
+    held_out = {split for split in set(splits) if plain(split) in HELD_OUT_SPLITS}
+    return np.fromiter(map(held_out.__contains__, splits), bool, len(splits))
+
+
 def _is_result(name: str) -> bool:
     return role_of(name) in ("loss", "eval")
 
@@ -225,7 +230,7 @@ def _is_not_closing(name: str) -> bool:
 
 def _only(piece: Piece, rows: np.ndarray) -> Piece:
     kept = rows[piece[0]]
-    return piece[0][kept], piece[1][kept]
+    return piece if kept.all() else (piece[0][kept], piece[1][kept])
 
 
 def _joined(one: Piece, other: Piece) -> Piece:

@@ -25,18 +25,25 @@ class StepCounter:
 
     def steps(self, counters: Floats, epochs: Floats, held_out: np.ndarray | None) -> Floats:
         """NaN for the rows before the first step."""
-        if self._resets is False and held_out is None:
-            return self._filled(counters)
+        if self._resets is False:
+            return self._as_counted(counters, epochs, held_out)
         held_out = np.zeros(len(counters), dtype=bool) if held_out is None else held_out
         return np.array(list(map(self._step, counters.tolist(), epochs.tolist(), held_out.tolist())))
 
-    def _filled(self, counters: Floats) -> Floats:
+    def _as_counted(self, counters: Floats, epochs: Floats, held_out: np.ndarray | None) -> Floats:
+        """What `_step` gives for each row, where the counter never resets."""
+        if held_out is None:
+            last = _filled(counters, self._last)
+            self._last = float(last[-1])
+            return last
         absent = np.isnan(counters)
-        if absent.any():
-            source = np.maximum.accumulate(np.where(absent, 0, np.arange(1, len(counters) + 1)))
-            counters = np.concatenate([[self._last], counters])[source]
-        self._last = float(counters[-1])
-        return counters
+        last = _filled(np.where(held_out, np.nan, counters), self._last)
+        last_epoch = _filled(np.where(held_out | absent, np.nan, epochs), self._epoch)
+        self._last, self._epoch = float(last[-1]), float(last_epoch[-1])
+        is_apart = (counters < last) & ((epochs == last_epoch) | (self._follows == "when behind"))
+        if self._follows == "always":
+            is_apart = ~np.isnan(last)
+        return np.where(absent | is_apart, last, counters)
 
     def _step(self, counter: float, epoch: float, is_held_out: bool) -> float:
         if math.isnan(counter):
@@ -65,3 +72,13 @@ class StepCounter:
         elif self._resets:  # A resume, or a new training.
             self._offset = self._offsets.get(epoch, 0.0)
         self._opening, self._offsets[epoch] = counter, self._offset
+
+
+def _filled(values: Floats, before: float) -> Floats:
+    """Each NaN replaced by the last number before it."""
+    absent = np.isnan(values)
+    if not absent.any():
+        return values
+    source = np.maximum.accumulate(np.where(absent, 0, np.arange(1, len(values) + 1)))
+    filled: Floats = np.concatenate([[before], values])[source]
+    return filled

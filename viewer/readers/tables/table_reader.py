@@ -1,6 +1,7 @@
 """A growing file with a row on each line."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from itertools import accumulate
 
 from viewer.model.problem import Problem
@@ -73,6 +74,10 @@ class TableReader(LineReader):
     def parse(self, text: str, first_line: int) -> Block:
         """Parse further lines. Those that are no rows go to `losses`."""
 
+    def blocks(self, text: str, first_line: int) -> Iterator[Block]:
+        """What `parse` gives, in several blocks where that is quicker."""
+        yield self.parse(text, first_line)
+
     @property
     def problems(self) -> list[Problem]:
         return [
@@ -92,7 +97,8 @@ class TableReader(LineReader):
             self._read_head("".join(line + "\n" for line in lines[:count]))
             text, first_line = "".join(line + "\n" for line in lines[count:]) + rest, count + 1
         if text and self._curves:
-            self._curves.add(self.parse(text, first_line))
+            for block in self.blocks(text, first_line):
+                self._curves.add(block)
             self.losses.settle()
 
     def _read_head(self, text: str) -> None:
