@@ -1,5 +1,7 @@
 """Runs and charts built in memory, with no file behind them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from viewer.charts.catalogue import metrics_of
@@ -51,3 +53,19 @@ def trace_of(values, steps=None, log=False):
 
 def noise(count, seed=0):
     return np.random.default_rng(seed).standard_normal(count)
+
+
+START = 1_750_000_000.0
+
+
+def watched_run(name="watched", seconds=100, threads=8):
+    """Ten idle seconds, then ten steps a second. Thread 2 is busy and GPU 1 idle from second 60 on."""
+    times = START + np.arange(seconds + 1.0)
+    late = times >= START + 60
+    system = {f"cpu.{n}.percent": series(np.where(late & (n == 2), 100, 10), times) for n in range(threads)}
+    system["gpu.0.percent"] = series(np.full(len(times), 90), times)
+    system["gpu.1.percent"] = series(np.where(late, 0, 80), times)
+    system["gpu.0.memory_bytes"] = series(np.full(len(times), 3 * 2**30), times)
+    steps = np.arange(0.0, 10 * (seconds - 10) + 1, 5)
+    loss = series(5 - steps / 1000, steps, "loss", times=START + 10 + steps / 10)
+    return replace(run_of(name, {}, system=system), series={"loss": loss})

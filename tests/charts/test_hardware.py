@@ -1,10 +1,12 @@
 import math
+from dataclasses import replace
 
 import pytest
 
 from viewer.charts import machine_facts
-from viewer.charts.heatmap import grid_columns, heatmap_of
-from viewer.model.machine import Gpu, Machine
+from viewer.charts.gpu_facts import gpu_facts
+from viewer.charts.heatmap import grid_columns, heatmap_of, recent_shades
+from viewer.model.machine import Gpu, GpuProcess, Machine, MigInstance
 
 
 def test_the_grid_stays_readable_from_2_to_512_threads():
@@ -63,3 +65,48 @@ def test_a_shared_figure_leaves_out_who_ran_what():
     machine = Machine(host="box", python="3.11", command="train.py --key=1", details={"SLURM job": "7"})
     assert [fact.text for fact in machine_facts.system_facts(machine, identifying=False)] == ["3.11"]
     assert len(machine_facts.system_facts(machine)) == 4
+
+
+def test_threads_are_grouped_by_socket_and_by_node_where_that_divides_one():
+    machine = Machine(
+        core_percent=tuple(range(8)), core_sockets=(0, 0, 1, 1) * 2, core_nodes=(0, 0, 1, 1) * 2
+    )
+    spec = heatmap_of(machine)
+    assert (spec.groups, spec.numbers) == ((("Socket 0", 4), ("Socket 1", 4)), (0, 1, 4, 5, 2, 3, 6, 7))
+    assert spec.tips[2] == "Thread 4: 4% load"
+    by_node = heatmap_of(replace(machine, core_sockets=(0,) * 8))
+    assert by_node.groups == (("NUMA node 0", 4), ("NUMA node 1", 4))
+    assert heatmap_of(replace(machine, core_sockets=tuple(range(8)))).groups == ()
+
+
+def test_recent_samples_keep_the_rows_of_the_grid():
+    history = [Machine(core_percent=(0, 0, load, 0), core_sockets=(0, 1, 0, 1)) for load in (0, 100)]
+    shades = recent_shades(history, heatmap_of(history[-1]))
+    assert shades[:, -3:].tolist() == [[0, 1, 1], [0, 1, 255], [0, 1, 1], [0, 1, 1]]
+
+
+def test_a_gpu_tells_its_power_clocks_trouble_and_processes():
+    busy = (GpuProcess(7, "python", 2**30),)
+    gpu = Gpu(watts=300, watts_limit=400, mhz=900, max_mhz=1410, throttle_mask=0x24, processes=busy)
+    (facts,) = gpu_facts(Machine(gpus=(gpu,)))
+    assert facts.meters[2] == (0.75, "300 of 400 W")
+    assert (facts.readings, facts.trouble) == (
+        "900 of 1,410 MHz · At its power limit",
+        "Too hot (driver slowdown)",
+    )
+    assert facts.contents == ("python (7) · 1 GiB",)
+    assert gpu_facts(Machine(gpus=(gpu,)), identifying=False)[0].contents == ()
+
+
+def test_mig_instances_are_listed_with_no_utilisation_made_up():
+    (facts,) = gpu_facts(
+        Machine(gpus=(Gpu(instances=(MigInstance(0, "1g.10gb", None, 10 * 2**30, 2**30),)),))
+    )
+    assert (facts.meters[0], facts.contents) == ((None, ""), ("MIG 1g.10gb · 1 of 10 GiB",))
+
+
+def test_a_container_s_limits_show_beside_the_host_s():
+    machine = Machine(cpu_logical=64, cpu_limit=2.5, memory_bytes=64 * 2**30, memory_limit_bytes=8 * 2**30)
+    text = machine_facts.as_text(machine)
+    assert "64 threads · This container or job has a quota of 2.5 CPUs" in text
+    assert "RAM: 64 GiB\nRAM of this container or job: 8 GiB" in text

@@ -29,12 +29,20 @@ class Driver:
     def __init__(self, qtbot, size):
         self._qtbot = qtbot
         self.window = window = MainWindow()
-        self.workspace, self.grid, self.run_list = window.workspace, window.grid, window.sidebar.run_list
+        self.workspace, self.run_list = window.workspace, window.sidebar.run_list
         self.loader = window.opener.loader
         if size:
             window.resize(*size)
         window.show()
         self.activate()
+
+    @property
+    def grid(self):
+        return self.window.front_grid
+
+    def show_tab(self, name):
+        tabs = self.window.tabs
+        self.click(self.at(tabs.bar, tabs.bar.tabRect(list(tabs.pages).index(name)).center()))
 
     def activate(self):
         self.window.activateWindow()

@@ -24,6 +24,15 @@ def shades_of(values: Floats, scale: Range) -> Shades:
     return shades
 
 
+def in_rows(shades: Shades, most: int) -> Shades:
+    """Where threads outnumber pixels, neighbours share a row with their mean, so that none drops out."""
+    each = -(-len(shades) // most)
+    if each == 1:
+        return shades
+    padded = np.pad(shades, ((0, -len(shades) % each), (0, 0)))
+    return _means(padded.reshape(-1, each, shades.shape[1]))
+
+
 class ShadeStore:
     """One byte a reading, and above them means of 4, 16, 64… moments. Growth costs only what is new."""
 
@@ -85,8 +94,8 @@ def _values_at(core: Series, times: Floats, start: int) -> Floats:
 
 def _means(groups: Shades) -> Shades:
     """Over the middle axis, of the moments that were read."""
-    total = groups.sum(axis=1, dtype=np.uint16)
-    count = np.maximum((groups != 0).view(np.uint8).sum(axis=1, dtype=np.uint8), 1)
+    total = groups.sum(axis=1, dtype=np.uint16 if groups.shape[1] < 256 else np.uint32)
+    count = np.maximum((groups != 0).sum(axis=1, dtype=np.uint16), 1)
     means: Shades = (total / count.astype(np.float32) + np.float32(0.5)).astype(np.uint8)
     return means
 

@@ -120,8 +120,8 @@ def _readings(gpu: Gpu) -> str:
         None if gpu.celsius is None else f"{gpu.celsius:.0f} °C",
         None if gpu.watts is None or gpu.watts_limit else f"{gpu.watts:.0f} W",
         f"{clock} MHz" if clock else None,
-        f"memory {gpu.memory_mhz:,.0f} MHz" if gpu.memory_mhz else None,
         *(reason.words for reason in throttle_reasons(gpu.throttle_mask) if not reason.is_trouble),
+        f"memory at {gpu.memory_mhz:,.0f} MHz" if gpu.memory_mhz else None,
     )
 
 

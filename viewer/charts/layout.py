@@ -11,7 +11,7 @@ from viewer.charts.catalogue import HEADLINE, Metric, Section
 GAP = 10
 _NARROWEST_CHART, _MOST_COLUMNS = 330, 4
 _LOWEST_CHART, _TALLEST_CHART = 200, 340
-_LOWEST_STACKED_CHART = 150
+_LOWEST_STACKED_CHART = 140
 _LEAD_SHARE = 0.56
 _STRIP_HEIGHT = 26
 
@@ -33,6 +33,7 @@ class _Row:
     keys: list[str]
     columns: int = 1
     is_lead: bool = False
+    height_share: float = 1
 
 
 def lay_out(
@@ -61,28 +62,37 @@ def lay_out(
 
 
 def stack(
-    sections: Sequence[Section], collapsed: Set[str], is_wide: Callable[[str], bool], width: int, height: int
+    sections: Sequence[Section],
+    collapsed: Set[str],
+    remark: str,
+    height_share: Callable[[str], float | None],
+    size: tuple[int, int],
 ) -> list[Slot]:
-    """Low charts in few columns, so that one moment lines up down the window. Wide ones get a row each."""
+    """Low charts, so that one moment shows down the window. Those with a `height_share` get a row each."""
     rows: list[_Row] = []
-    columns = min(max(width // _NARROWEST_CHART, 1), 3)
+    columns = min(max(size[0] // _NARROWEST_CHART, 1), 3)
     for section in sections:
         if section.title != HEADLINE:
             rows.append(_Row("heading", [section.title]))
         if section.title not in collapsed:
-            rows += [_Row("chart", [m.key]) for m in section.metrics if is_wide(m.key)]
-            narrow = [metric for metric in section.metrics if not is_wide(metric.key)]
+            shares = {metric.key: height_share(metric.key) for metric in section.metrics}
+            rows += [_Row("chart", [key], height_share=share) for key, share in shares.items() if share]
+            narrow = [metric for metric in section.metrics if not shares[metric.key]]
             rows += _chart_rows(narrow, columns, fill=section.title == HEADLINE)
-    above_fold = max(len(list(takewhile(lambda row: row.kind == "chart", rows))), 1)
-    tall = (height - _STRIP_HEIGHT - 2 * GAP) // above_fold - GAP
-    tall = min(max(tall, _LOWEST_STACKED_CHART), _TALLEST_CHART)
-    return _slots(rows, width, tall, tall)
+        if section.title == HEADLINE and remark:
+            rows.append(_Row("remark", [remark]))
+    above_fold = [row.height_share for row in takewhile(lambda row: row.kind == "chart", rows)]
+    room = size[1] - GAP * (len(above_fold) + 1) - (_STRIP_HEIGHT + GAP) * (1 + bool(remark))
+    usual = min(max(int(room / max(sum(above_fold), 1)), _LOWEST_STACKED_CHART), _TALLEST_CHART)
+    return _slots(rows, size[0], usual, usual)
 
 
 def _slots(rows: Sequence[_Row], width: int, lead: int, usual: int) -> list[Slot]:
     slots, top = [], GAP
     for row in rows:
-        tall = _STRIP_HEIGHT if row.kind != "chart" else lead if row.is_lead else usual
+        tall = (
+            _STRIP_HEIGHT if row.kind != "chart" else lead if row.is_lead else int(usual * row.height_share)
+        )
         edges = [GAP + (width - GAP) * column // row.columns for column in range(row.columns + 1)]
         slots += [
             Slot(row.kind, key, edges[n], top, edges[n + 1] - edges[n] - GAP, tall)

@@ -94,6 +94,10 @@ class ChartSpec:
         extent = extent or union(trace.y_range() for trace in self._traces)
         return padded(union((extent, self.least_y)), _Y_PADDING, self.log)
 
+    def format_x(self, x: float) -> str:
+        """A hardware reading falls between two steps."""
+        return self.x_axis.format(round(x) if self.unit is not None and self.x_axis == STEP and x > 9 else x)
+
     def format(self, value: float) -> str:
         if self.unit is None:
             return format_exact(value)

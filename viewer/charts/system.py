@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from viewer.charts.catalogue import HEADLINE, Metric, Section, metrics_of
-from viewer.charts.clock import Clock, clock_for_readings, timed_series
+from viewer.charts.clock import Clock, clock_for_readings, reading_times, timed_series
 from viewer.charts.core_history import CoreHistory, ShadeStore
 from viewer.charts.gauges import PER_THREAD, Gauge, gauges_of
 from viewer.charts.palette import HUE_NAMES, resolve_colour
@@ -19,6 +19,7 @@ from viewer.model.machine import THROTTLE_TROUBLE_MASK
 from viewer.model.roles import metric_key
 from viewer.model.run import Run
 from viewer.model.series import Series
+from viewer.model.units import count_of
 
 MORE = "More readings"
 _STEP_TIME = "step_time"
@@ -57,9 +58,25 @@ class SystemCharts:
         more = sorted((m for key, m in self.metrics.items() if key not in headline), key=lambda m: m.title)
         sections = (Section(HEADLINE, [self.metrics[key] for key in headline]), Section(MORE, more))
         self.sections = [section for section in sections if section.metrics]
+        self.remark = self._remark(wanted_axis)
 
-    def is_wide(self, key: str) -> bool:
-        return self.metrics[key] is self._curve or key.startswith(PER_THREAD)
+    def height_share(self, key: str) -> float | None:
+        """For a chart that has a row to itself."""
+        if key.startswith(PER_THREAD):
+            return 1.5 if len(self._gauges[key].devices) > 32 else 1
+        return 1 if self.metrics[key] is self._curve else None
+
+    def _remark(self, wanted_axis: XAxis) -> str:
+        run = self._shown.run
+        if self.clock.axis != wanted_axis:
+            cause = f"most readings cannot be tied to {wanted_axis.label([run])}"
+            return f"Shown against elapsed time: {cause}." if run.series else ""
+        times = reading_times(run)
+        left_out = len(times) - len(times[self.clock.covered(times)])
+        if not left_out:
+            return ""
+        samples = count_of(left_out, "sample")
+        return f"{samples} from before the first step or after the last: set the X axis to Elapsed time."
 
     def spec(
         self,

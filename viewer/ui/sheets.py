@@ -136,9 +136,9 @@ class SystemSheet(Sheet):
             self.sections = [replace(self.sections[0], title="", metrics=matching)] if matching else []
 
     def slots(self, width: int, height: int) -> list[Slot]:
-        if self._charts is None:
+        if (charts := self._charts) is None:
             return []
-        return stack(self.sections, self.state.collapsed, self._charts.is_wide, width, height)
+        return stack(self.sections, self.state.collapsed, charts.remark, charts.height_share, (width, height))
 
     def spec(self, key: str, builder: ChartBuilder, most_new_points: int = sys.maxsize) -> ChartSpec:
         assert self._charts

@@ -79,7 +79,7 @@ class MachineView(QWidget):
             _section("Memory and disks", None, self._storage),
             _section("System", None, self._system),
         )
-        self._columns = [column(spacing=_SECTION_GAP) for _ in range(3)]
+        self._columns = [column(STRETCH, spacing=_SECTION_GAP) for _ in range(3)]
         self._across = row(*self._columns, spacing=0)
         self._column_count = 0
         self.setLayout(self._across)
@@ -89,14 +89,13 @@ class MachineView(QWidget):
         if count == self._column_count:
             return
         self._column_count = count
-        for layout in self._columns:
-            while layout.count():
-                layout.takeAt(0)
         homes = {1: (0, 0, 0, 0), 2: (0, 1, 0, 1), 3: (0, 1, 2, 2)}[count]
         for section, home in zip(self._sections, homes, strict=True):
-            self._columns[home].addWidget(section)
+            # Not `takeAt`: its item would live on, and keep the new one from hearing of changes in height.
+            for layout in self._columns:
+                layout.removeWidget(section)
+            self._columns[home].insertWidget(self._columns[home].count() - 1, section)
         for number, layout in enumerate(self._columns):
-            layout.addStretch(1)
             layout.setContentsMargins(_COLUMN_GAP if 0 < number < count else 0, 0, 0, 0)
             self._across.setStretch(number, number < count)
 

@@ -35,7 +35,7 @@ class Readout(QWidget):
     ) -> None:
         self._theme, self._highlighted = theme, highlighted or ""
         self._format = spec.format
-        self.heading = f"{one_line(spec.x_label, 40)} {spec.x_axis.format(x)}"
+        self.heading = f"{one_line(spec.x_label, 40)} {spec.format_x(x)}"
         # In the order of the lines on the chart; with too many, the highlighted run is among those kept.
         ranked = sorted(
             readings, key=lambda reading: -reading.value if reading.value == reading.value else -1e308
@@ -50,7 +50,7 @@ class Readout(QWidget):
                 one_line(
                     f"{reading.line.label} · {reading.line.name}" if several_series else reading.line.label
                 ),
-                "" if reading.x == x else f"at {spec.x_axis.format(reading.x)}",
+                "" if reading.x == x else f"at {spec.format_x(reading.x)}",
             )
             for reading in (ranked[index] for index in sorted(kept))
         ]

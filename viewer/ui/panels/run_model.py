@@ -21,7 +21,7 @@ _Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 NAME, STEP, LOSS, STATE = range(4)
 _HEADINGS = ("Name", "Step", "Loss", "")
-_STATE_ICONS = {"live": "circle-medium", "finished": "check", "failed": "close", "quiet": "pause"}
+_STATE_ICONS = {"live": "record", "finished": "check", "failed": "close", "quiet": "pause"}
 
 
 class RunModel(QAbstractTableModel):

@@ -97,6 +97,7 @@ class Chart(pg.GraphicsView):
             layer.place(Viewport(x, y, width, height), self._theme)
         self.curves.show_lines(self.spec.lines, y_ticks)
         self.history.show_history(self.spec.history)
+        self.pointer.is_over_colours = self.spec.history is not None
 
 
 def _y_ticks(spec: ChartSpec, y: Range, room: int) -> list[Tick]:

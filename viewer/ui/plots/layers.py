@@ -191,6 +191,7 @@ class PointerLayer(_Layer):
         self._x: float | None = None
         self._readings: Sequence[Reading] = ()
         self._box: QRectF | None = None
+        self.is_over_colours = False
 
     def show_cursor(self, x: float | None, readings: Sequence[Reading]) -> None:
         self._x, self._readings = x, readings
@@ -210,7 +211,9 @@ class PointerLayer(_Layer):
         if self._x is None:
             return
         x = self.view.point(self._x, 0).x()
-        painter.setPen(QPen(QColor(self.theme.muted), 1, Qt.PenStyle.DashLine))
+        painter.setPen(
+            QPen(QColor("white" if self.is_over_colours else self.theme.muted), 1, Qt.PenStyle.DashLine)
+        )
         painter.drawLine(QLineF(x, 0, x, self.view.height))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(self.theme.surface), 1.5))

@@ -6,7 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
 
-from viewer.charts.core_history import Shades
+from viewer.charts.core_history import Shades, in_rows
 
 
 @cache
@@ -21,15 +21,11 @@ def _colour_table() -> list[int]:
 
 
 def paint_shades(painter: QPainter, area: QRectF, shades: Shades, density: float) -> None:
-    """Where rows outnumber pixels they are blended, so that no busy thread drops out."""
+    shades = in_rows(shades, max(round(area.height() * density), 1))
     rows, columns = shades.shape
     image = QImage(shades.data, columns, rows, columns, QImage.Format.Format_Indexed8)
     image.setColorTable(_colour_table())
-    image = image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-    height = max(round(area.height() * density), 1)
-    blended = Qt.TransformationMode.SmoothTransformation
-    mode = blended if rows > height else Qt.TransformationMode.FastTransformation
-    painter.drawImage(area, image.scaled(columns, height, Qt.AspectRatioMode.IgnoreAspectRatio, mode))
+    painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
 
 
 def paint_scale(painter: QPainter, bar: QRectF) -> None:
