@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.benchmarks.result import HEADING
 
 # Each is a module whose `run(workloads)` yields Results.
-BENCHMARKS = ("loading", "scale", "cache", "following", "drawing", "responsiveness", "recording")
+BENCHMARKS = ("loading", "scale", "cache", "following", "drawing", "responsiveness", "recording", "findings")
 
 
 def main():

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from viewer.readers import children
 
-COMMANDS = ("info", "export", "capture", "record")
+COMMANDS = ("info", "export", "capture", "record", "check")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -42,7 +42,7 @@ _FINISHED = (
     "`Trainer.fit` stopped",
 )
 _PATTERNS: dict[Cause, str] = {
-    "gpu_memory": r"(CUDA|HIP|MPS backend|XPU)( error:)? out of memory|cuda\.OutOfMemoryError|torch\.OutOfMemoryError"
+    "gpu_memory": r"(CUDA|HIP|MPS backend|XPU)( error:)? out of memory|(cuda|torch)\.OutOfMemoryError"
     r"|OOM when allocating|RESOURCE_EXHAUSTED: Out of memory|CUBLAS_STATUS_ALLOC_FAILED",
     "host_memory": r"Detected \d+ oom[-_]kill|task \d+: Out Of Memory|Exceeded job memory limit|TERM_MEMLIMIT"
     r"|^(\S*[.\w])?MemoryError|DefaultCPUAllocator: (can't allocate|not enough) memory|std::bad_alloc",
@@ -53,9 +53,10 @@ _PATTERNS: dict[Cause, str] = {
     "collective": r"Watchdog caught collective operation timeout|NCCL (error|communicator was aborted)"
     r"|DistBackendError|NCCL watchdog thread terminated",
     "exception": r"^\s*what\(\):  ",
-    "killed": r"^Killed$|line \d+: +\d+ (Killed|Aborted)|task \d+: (Killed|Aborted)|Signal [69] \(SIG(KILL|ABRT)\)"
-    r"|^Aborted \(core dumped\)",
-    "launcher": r"ChildFailedError|CalledProcessError: Command .*(python|torchrun|deepspeed)|ProcessExitedException",
+    "killed": r"^Killed$|line \d+: +\d+ (Killed|Aborted)|task \d+: (Killed|Aborted)"
+    r"|Signal [69] \(SIG(KILL|ABRT)\)|^Aborted \(core dumped\)",
+    "launcher": r"ChildFailedError|CalledProcessError: Command .*(python|torchrun|deepspeed)"
+    r"|ProcessExitedException",
     "cancelled": r"^KeyboardInterrupt|CANCELLED AT \S+ \*\*\*|SignalException: Process \d+ got signal",
 }
 _CAUSES = {cause: re.compile(pattern) for cause, pattern in _PATTERNS.items()}

@@ -13,7 +13,7 @@ from viewer.model.roles import metric_key
 from viewer.model.units import format_duration, format_number
 
 _FEWEST_INTERVALS = 20
-_MOST_INTERVALS = 2**16
+_MOST_INTERVALS = 2**14
 _BLOCKS = 50
 # How much longer a step must take, for what share of the run, and what that must have cost.
 _SLOWER, _LEAST_SHARE, _LEAST_LOST_SECONDS = 1.35, 0.08, 10.0

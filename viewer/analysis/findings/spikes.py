@@ -18,14 +18,16 @@ from viewer.model.units import format_number
 
 _FEWEST_POINTS = 12
 # How far above its level a spike must go, as a share of that level.
-_LOSS_RISE, _RESTLESS_RISE, _GRADIENT_RISE = 0.15, 100.0, 5.0
+_LOSS_RISE, _RESTLESS_RISE, _GRADIENT_RISE = 0.15, 1000.0, 7.0
 # Below these rises, a lone point is a hard batch, and an early or slow swell belongs to the schedule.
 _LONE_RISE, _SWELL_RISE = 0.25, 0.75
 # In standard deviations: the least spike, and the least peak that tells of the tail.
-_LEAST_SCORE, _PEAK_SCORE = 6.0, 1.3
+_LEAST_SCORE, _PEAK_SCORE = 5.0, 1.3
 # The bar rises with this power of how far the lesser peaks exceed those of normal noise.
 _TAIL_POWER = 2.5
-_MOST_SPIKES = 50
+# Noise of more than this share of the level is judged in logarithms too.
+_WILD = 0.6
+_MOST_SPIKES = 200
 _MOST_TOLD_APART = 3
 _NOISE_POINTS = 64
 
@@ -75,11 +77,13 @@ def _spikes_in(curve: Curve, least_rise: float) -> list[Spike]:
     if curve.is_positive:
         scores /= level
     scores[:width] = 0
-    scores /= _noise_around(curve, 0.002 if curve.is_positive else 0.002 * float(size.max()))
+    noise = _noise_around(curve, 0.002 if curve.is_positive else 0.002 * float(size.max()))
+    scores /= noise
     # Slow noise moves little from point to point, and yet strays far.
     scores /= max(quantile(scores[:: count // 8192 + 1], 0.8) / 0.84, 1.0)
-    peaks = _outliers(scores, 3)
-    if (scores[2:][np.flatnonzero(scores[:-2] > _LEAST_SCORE)] > _LEAST_SCORE).any():
+    peaks = _outliers(scores, 3, _heaviness_of_dips(values, scores, level))
+    high = np.flatnonzero(scores[:-2] > _LEAST_SCORE)
+    if (np.minimum(scores[high + 1], scores[high + 2]) > _LEAST_SCORE).any():
         # Heavy tails throw single points, so three high ones in a row are judged among their own kind.
         peaks += _outliers(np.minimum(np.minimum(scores[:-2], scores[1:-1]), scores[2:]), 3 + count // 100)
     found: list[Spike] = []
@@ -87,8 +91,10 @@ def _spikes_in(curve: Curve, least_rise: float) -> list[Spike]:
     for index in sorted(peaks):
         if index >= end and values[index] - level[index] > least[index // width] / 2:
             spike, end = _followed(curve, index, float(level[index]), float(scores[index]), end)
-            rise = spike.peak - max(spike.level, level[index])
+            rise = spike.peak - spike.level
             if rise < least[index // width] or _is_mild(curve, spike, rise / size[index // width]):
+                continue
+            if curve.is_positive and noise[index] > _WILD and spike.peak < spike.level * np.exp(5 * noise[index]):
                 continue
             if found and _points_between(curve, found[-1].back or np.inf, spike.first) < 5:
                 earlier = found.pop()
@@ -101,7 +107,8 @@ def _spikes_in(curve: Curve, least_rise: float) -> list[Spike]:
 
 def _levels_before(values: Floats, width: int) -> Floats:
     """For each block of points: the median of the block before, or that of five if a spike has raised it."""
-    medians = row_medians(values[: (len(values) - 1) // width * width].reshape(-1, width))
+    rows = values[: (len(values) - 1) // width * width].reshape(-1, width)
+    medians = row_medians(rows[:, :: 2 if len(values) > 100_000 else 1])
     padded = np.concatenate([np.full(5, medians[0]), medians])
     recent = np.stack([padded[lag : lag + len(medians) + 1] for lag in range(5)], axis=1)
     usual = row_medians(recent)
@@ -127,7 +134,21 @@ def _noise_around(curve: Curve, least: float) -> Floats:
     return np.repeat(noise, block)[:count]
 
 
-def _outliers(scores: Floats, rank: int) -> list[int]:
+def _normal_peak(rank: int, count: int) -> float:
+    """About how high the `rank`th highest of `count` normal values is."""
+    return max(-NormalDist().inv_cdf(min(rank / count, 0.5)), _PEAK_SCORE)
+
+
+def _heaviness_of_dips(values: Floats, scores: Floats, level: Floats) -> float:
+    """Faults only throw a curve upwards, so noise that throws it as far down is no fault."""
+    low = np.flatnonzero(scores[1:-1] < -2) + 1
+    # A curve that is merely falling lies below its level too, but not below both its neighbours.
+    around = np.minimum(np.minimum(values[low - 1], values[low + 1]), level[low])
+    dips = np.maximum(around - values[low], 0) * scores[low] / (values[low] - level[low])
+    return float(np.clip(np.sort(dips)[-3:].sum() / 3 / _normal_peak(2, len(scores)), 1, 2.5))
+
+
+def _outliers(scores: Floats, rank: int, least_heaviness: float = 1.0) -> list[int]:
     """The highest peaks, as many as stand clear of the peak that is `rank` places below them."""
     bar = _LEAST_SCORE + 25 / np.sqrt(len(scores))
     if not scores.max() > bar:
@@ -138,12 +159,12 @@ def _outliers(scores: Floats, rank: int) -> list[int]:
     order = np.argpartition(-heights, kept - 1)[:kept]
     order = order[np.argsort(-heights[order])]
     highest = np.concatenate([heights[order], np.full(rank + 2, _PEAK_SCORE)])
-    normal = max(-NormalDist().inv_cdf(min(rank / len(scores), 0.5)), _PEAK_SCORE)
-    for count in range(min(int((highest > bar).sum()), 3 + len(scores) // 100, _MOST_SPIKES), 0, -1):
-        heaviness = highest[count + rank - 2 : count + rank + 1].mean() / normal
-        if highest[count - 1] > bar * max(heaviness, 1) ** _TAIL_POWER:
-            return [int(starts[i] + np.argmax(scores[starts[i] : ends[i]])) for i in order[:count]]
-    return []
+    normal = _normal_peak(rank, len(scores))
+    most = min(int((highest > bar).sum()), max(min(len(scores) // 10, 8), len(scores) // 30), _MOST_SPIKES)
+    below = np.convolve(highest[rank - 1 :], np.ones(3) / 3, "valid")[:most]
+    clear = np.flatnonzero(highest[:most] > bar * np.maximum(below / normal, least_heaviness) ** _TAIL_POWER)
+    found = order[: clear[-1] + 1] if len(clear) else ()
+    return [int(starts[i] + np.argmax(scores[starts[i] : ends[i]])) for i in found]
 
 
 def _is_mild(curve: Curve, spike: Spike, rise: float) -> bool:

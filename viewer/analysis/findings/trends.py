@@ -33,14 +33,12 @@ def divergence(subject: Subject, curve: Curve) -> Finding | None:
     count = len(curve)
     if count < _FEWEST_POINTS:
         return None
-    rows, starts = blocks(
-        curve.values, min(_BLOCKS, count if count < 15 else count // 3 if count < 60 else count // 5)
-    )
+    rows, starts = blocks(curve.values, min(_BLOCKS, count // (1 if count < 15 else 3 if count < 60 else 5)))
     levels, width = row_medians(rows), rows.shape[1]
     ending = curve.values[-min(max(count // 50, 3), 25) :]
     lowest = int(np.argmin(levels))
     best, end, start = float(levels[lowest]), median(ending), median(curve.values[: min(width, 5)])
-    if not _is_large(curve, start, best, end, curve.values[: starts[lowest] + width]):
+    if not _is_large(curve, start, levels[lowest:], end, curve.values[: starts[lowest] + width]):
         return None
 
     # Noise grows with a positive loss, so it is judged in logarithms.
@@ -49,47 +47,54 @@ def divergence(subject: Subject, curve: Curve) -> Finding | None:
     middle = starts[lowest] + width // 2
     scatter = noise(scaled(curve.values[max(middle - 200, 0) : max(middle + width, 30)]))
     wander = max(noise(heights[: max(lowest + 2, 8)]), MEDIAN_ERROR * scatter / np.sqrt(width))
-    if rise < _SURE * np.hypot(wander, MEDIAN_ERROR * scatter / np.sqrt(len(ending))) and not (
-        scaled(min(levels[-1], end)) - heights[lowest] > _SURE * np.sqrt(2) * wander
-    ):
-        return None
-    normal = heights[lowest] + min(
-        max(3 * wander, min(0.05 * rise, 0.05 if curve.is_positive else np.inf)), rise / 2
+    # Any of three views will do: the last points, the last block, or the last few blocks.
+    clearest = max(
+        rise / np.hypot(wander, MEDIAN_ERROR * scatter / np.sqrt(len(ending))),
+        min(heights[-1] - heights[lowest], rise) / (np.sqrt(2) * wander),
+        (heights[-4:].min() - median(heights[max(lowest - 2, 0) : lowest + 3])) / (0.7 * wander),
     )
+    if clearest < _SURE:
+        return None
+
+    slack = min(0.05 * rise, 0.05 if curve.is_positive else 0.05 * max(abs(best), start - best))
+    normal = heights[lowest] + min(max(3 * wander, slack), rise / 2)
     last_normal = int(np.flatnonzero(heights <= normal)[-1])
-    onset = _onset(
-        scaled(curve.values[starts[last_normal] :][: 2 * count // len(levels) + 2]), normal + scatter
-    )
-    first = float(curve.steps[min(starts[last_normal] + onset, count - 2)])
-    peak = max(float(levels[last_normal:].max()), end)
+    onset = _onset(scaled(curve.values[starts[last_normal] :][: 2 * count // len(levels) + 2]), normal + scatter)
+    first, last = float(curve.steps[min(starts[last_normal] + onset, count - 2)]), float(curve.steps[-1])
+    if _is_coming_back(heights[last_normal:], float(heights[lowest]), wander):
+        return None
     if end < max(start, best) + 0.1 * abs(best) and (
-        end - best < 0.7 * (peak - best)
-        or subject.rate_was_raised(first, float(curve.steps[-1]))
-        or _has_come_back_before(levels[: last_normal + 1], end - best)
+        subject.rate_was_raised(first, last) or _has_come_back_before(levels[: last_normal + 1], end - best)
     ):
         return None
-    if end - best < 0.3 * (peak - best) and levels[-2] - end > 0.1 * (end - best):
-        return None  # A huge spike, still falling.
-    name, was = curve.name, curve.sign * best
-    message = (
-        f"{name} leaves its best level of {curve.shown(best)} at {subject.at(first)} and does not come back:"
-    )
-    message += (
-        f" it is about {curve.shown(end)} ({change(was, curve.sign * end)}) by {subject.at(curve.steps[-1])}."
-    )
-    stretch = subject.around(name, first, float(curve.steps[-1]))
+    name, size = curve.name, change(curve.sign * best, curve.sign * end)
+    message = f"{name} leaves its best level of {curve.shown(best)} at {subject.at(first)} and does not come"
+    message += f" back: it is about {curve.shown(end)} ({size}) by {subject.at(last)}."
     title = f"{label_of(name)} diverges from {subject.at(first)}"
-    return Finding("divergence", name, first, stretch, title, message, diverged=True)
+    return Finding("divergence", name, first, subject.around(name, first, last), title, message, diverged=True)
 
 
-def _is_large(curve: Curve, start: float, best: float, end: float, earlier: Floats) -> bool:
+def _is_large(curve: Curve, start: float, since_best: Floats, end: float, earlier: Floats) -> bool:
+    best = float(since_best[0])
     rise, gain = end - best, start - best
     if curve.is_restless:
         return end > _EXPLOSION * max(quantile(np.abs(earlier[-4096:]), 0.9), 1.0)
     if best <= 0:
         return rise > 0.3 * gain and rise > 0.25 * abs(best)
     has_lost_it_all = gain > 0.15 * best and rise > 0.75 * gain
-    return has_lost_it_all or (rise > 0.5 * best and rise > 0.1 * gain)
+    # A jump that small may be a new schedule or new data. A long, steady climb is neither.
+    moves = np.diff(since_best)
+    climbs = len(moves) >= 8 and np.abs(moves).max() < rise / 3 and np.abs(moves).sum() < 2 * rise
+    return has_lost_it_all or (rise > (0.3 if climbs else 0.5) * best and rise > 0.1 * gain)
+
+
+def _is_coming_back(heights: Floats, best: float, wander: float) -> bool:
+    """Whether it would be back at its best, at its latest pace, within three times as long again."""
+    span = len(heights) // 4 + 1
+    if len(heights) < 3:
+        return False
+    fall = heights[-1 - span] - heights[-1]
+    return bool(fall > 3 * wander and fall / span * 3 * len(heights) > heights[-1] - best)
 
 
 def _onset(values: Floats, normal: float) -> int:
