@@ -6,6 +6,19 @@ from viewer.readers.console.shape import pattern
 _IDIOMS = tuple(
     (sign, pattern(idiom), plain)
     for sign, idiom, plain in (
+        # A warning that began in the middle of a line.
+        ("Warning: ", r"[\w./\\:-]{1,200}\.py:#: \w{0,40}Warning: .*", ""),
+        # The number before its counter, and the split after its metric.
+        ("fter ", r"^[Aa]fter (#) (?:training )?(step|iteration|epoch|update)(?:s|\(s\))?(?=[,:])", r"\2 \1"),
+        ("", r"(#)(?:st|nd|rd|-?th) ([Ee]poch|[Ii]teration|[Ss]tep)\b", r"\2 \1"),
+        (
+            " on ",
+            r"\b(\w{1,20}) on (?:the )?(train|training|val|validation|dev|test)"
+            r"(?: batch| set| data)?(?: is:?|:| =)(?= #)",
+            r"\2 \1:",
+        ),
+        # A tuple.
+        ("('", r"(?<=\w)', (?=#)", "': "),
         # ESPnet and Marian.
         ("epoch:", r"(#)epoch:(\w{1,9}):#-(#)batch:", r"\2 epoch \1 batch \3:"),
         ("epoch results", r"(#)epoch results: \[train\]", r"epoch \1:"),
@@ -45,5 +58,5 @@ _IDIOMS = tuple(
 def in_plain_words(message: str) -> str:
     for sign, idiom, plain in _IDIOMS:
         if sign in message:
-            message = idiom.sub(plain, message, count=1)
+            message = idiom.sub(plain, message)
     return message

@@ -28,7 +28,8 @@ _UNDATED = pattern(
 _LEVEL = re.compile(r"\b(?:INFO|DEBUG|WARNING|WARN|NOTICE|SUCCESS)\b(?::[\w.]+:(?=\S))?")
 _MESSAGE_WORD = re.compile(r"loss|epoch|step|iter", re.IGNORECASE)
 _SOURCE_LINE = pattern(
-    r"(?:#\s)?[\w./-]{1,80}\.(?:py|cc|cpp)(?::\s?#|\s#|\[line:#\]|\(#\))"
+    # The number before it is a thread's id, except where the source ends the line, as with Rich.
+    r"(?:#\s(?!\S{1,90}\s?$))?[\w./-]{1,80}\.(?:py|cc|cpp)(?::\s?#|\s#|\[line:#\]|\(#\))"
     r"|(?<=\| )\w{1,60}:#(?=\])|[\w.<>]{1,60}:[\w<>]{1,40}:#(?= -)"
 )
 

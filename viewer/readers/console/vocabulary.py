@@ -30,7 +30,7 @@ _LIKELY_MEASURE = re.compile(
 )
 _SETTING_WORDS = _words(
     "scale scaler scaling weight weights coef coeff lambda type threshold window interval "
-    "size freq every patience factor decay alpha beta gamma steps num code"
+    "size freq every patience factor decay alpha beta gamma steps num code packet"
 )
 _SETTING = re.compile(
     r"batch.?size|weight.?decay|(num|n|max).?(epochs|workers|layers|heads|steps|iters)|epochs|seed|dropout"
@@ -46,7 +46,7 @@ FILLER_WORDS = _words("a an the and with is was of at after for in on")
 _LABEL = re.compile(
     r"v_num|(.* )?dataloader|pid|fold|run|timestamp|eta|seed|line|port|gpu|cuda|.*\.py", re.IGNORECASE
 )
-_RANK = re.compile(r"(.* )?((global|local)_)?(rank|worker|process|proc)", re.IGNORECASE)
+_RANK = re.compile(r"(.* )?((global|local)_|mpi)?(rank|worker|process|proc)", re.IGNORECASE)
 
 _QUALIFIER = r"(?:(?:train|training|trainer|val|valid|eval|time|current|cur|n)[_/.])?"
 _EPOCH = re.compile(
@@ -65,7 +65,7 @@ _COUNTERS = [
 BARE_COUNTER_PRIORITY = len(_COUNTERS)
 _NOT_A_POSITION_AFTER = _words(
     "per best total max num number skipped nan warmup every last next accumulation optimization previous "
-    "remaining time sec ms"
+    "remaining time sec ms episode"
 )
 _IDENTIFIER = re.compile(r"[0-9a-f]{8,}")
 _TELLING_WORDS = _words("learn lr rate norm gnorm learning_rate grad_norm train_runtime")

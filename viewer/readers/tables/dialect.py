@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
+from viewer.readers.decode import NoCurves
 from viewer.readers.tables.cells import MISSING, number_in
 from viewer.readers.tables.vocabulary import counter_rank, is_measure
 
@@ -21,6 +23,8 @@ _BOX_TOP = re.compile(r"-{9}\n\| +[^\W\d][^|\n]{0,80}\| +-?\d[^|\n]{0,60}\|\n")
 _DECIMAL_COMMA = re.compile(r"[-+−]?(\d+|\d{1,3}([.\s]\d{3})+),\d+([eE][-+]?\d+)?%?")
 _EITHER_COMMA = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_POINT = re.compile(r"[-+−]?((0|\d{4,})\.\d+|\d+\.(\d{1,2}|\d{4,})|\d{1,3}(,\d{3}){2,})")
+# The number of lines before it, its cells, and whether it is a remark.
+_Line = tuple[int, list[str], bool]
 
 
 @dataclass(frozen=True)
@@ -124,9 +128,11 @@ def _fit(lines: list[str], delimiter: str) -> tuple[float, Dialect] | None:
         0
     ][0]
     best: tuple[float, Dialect] | None = None
-    for position, (index, cells, remark) in enumerate(table[:_MAX_LINES_ABOVE]):
+    for position, (_, cells, remark) in enumerate(table[:_MAX_LINES_ABOVE]):
         if delimiter == " " and cells[:1] == ["#"]:  # As `numpy.savetxt` writes it.
             cells = cells[1:]
+        if not remark and (earlier := _first_of_several(table, position, delimiter)):
+            return best if best and best[0] >= earlier[0] else earlier
         if len(cells) < max(width - 1, 2) or not _could_be_header(cells, remark):
             if (
                 not remark
@@ -136,13 +142,49 @@ def _fit(lines: list[str], delimiter: str) -> tuple[float, Dialect] | None:
             ):
                 break  # The rows have begun.
             continue
-        below = [table[later][1] for later in rows if later > position][:_LINES_JUDGED]
+        # Some loggers print the header again above every row.
+        below = [row for later in rows if later > position and (row := table[later][1]) != cells][
+            :_LINES_JUDGED
+        ]
         fit = _fit_below(cells, below, delimiter)
         if fit and (best is None or fit[0] > best[0]):
-            best = fit[0], Dialect(delimiter, column_names(fit[1]), index + 1, is_ragged=fit[2])
+            above = _lines_above(table, position, len(fit[1]))
+            best = fit[0], Dialect(delimiter, column_names(fit[1]), above, is_ragged=fit[2])
         if best and best[0] >= _PERFECT_FIT:
             break
     return best
+
+
+def _is_all_numbers(cells: list[str], width: int) -> bool:
+    return len(cells) == width and all(map(_is_number, cells))
+
+
+def _first_of_several(table: list[_Line], position: int, delimiter: str) -> tuple[float, Dialect] | None:
+    """A resume may add columns under a new header. However few, the rows under the first one count too."""
+    index, cells, _ = table[position]
+    following = table[position + 1 : position + 2]
+    if not (following and _is_all_numbers(following[0][1], len(cells)) and _names_a_step(cells)):
+        return None
+    for (later, row, _), (_, below, _) in pairwise(table[position + 2 :]):
+        if row != cells and _names_a_step(row) and _is_all_numbers(below, len(row)):
+            if len(set(row) & set(cells)) > min(len(cells) // 2, 2):
+                return _PERFECT_FIT, Dialect(delimiter, column_names(cells), index + 1)
+            if delimiter in ",;":
+                raise NoCurves(f"line {later + 1} begins another table; save each in a file of its own")
+    return None
+
+
+def _names_a_step(cells: list[str]) -> bool:
+    is_named = len(cells) > 1 and any(counter_rank(name.strip("# ")) is not None for name in cells)
+    return is_named and not any(map(_is_number, cells))
+
+
+def _lines_above(table: list[_Line], position: int, width: int) -> int:
+    """Where the header was only written on a resume, the rows begin before it."""
+    first = position
+    while first and _is_all_numbers(table[first - 1][1], width):
+        first -= 1
+    return table[first][0] if position - first > 1 else table[position][0] + 1
 
 
 def _could_be_header(cells: list[str], is_remark: bool) -> bool:
