@@ -106,3 +106,12 @@ def test_a_file_of_zeros_beside_a_log_is_not_read(tmp_path, name):
 def test_a_log_that_was_emptied_while_open_is_read_past_its_zeros(tmp_path):
     write(tmp_path / "nohup.out", bytes(2**17) + b"\nstep 7 loss 2.0\nstep 8 loss 1.0\n")
     assert read(tmp_path)[0][0].series["loss"].steps.tolist() == [7, 8]
+
+
+@pytest.mark.parametrize("writer", [csv, json_lines, console])
+def test_damage_near_the_start_does_not_make_a_log_binary(tmp_path, writer):
+    writer(tmp_path, "loss", [(step, 1 / step) for step in range(1, 41)])
+    (path,) = tmp_path.iterdir()
+    lines = path.read_bytes().splitlines(keepends=True)
+    write(path, b"".join([*lines[:6], b"\x00\x93\x01\xfe\x02z\x00\x11" * 40 + b"\n", *lines[6:]]))
+    assert read(tmp_path)[0][0].series["loss"].steps.tolist() == list(range(1, 41))

@@ -9,6 +9,8 @@ from viewer.readers.decode import decode_file, unwrap_pipes
 
 SAMPLE_BYTES = 64 * 1024
 LONG_SAMPLE_BYTES = 2**20
+# After this much text, anything else is damage.
+_CLEAN_START = re.compile(r"(?:[^\0-\x06\n\x0e-\x1a\ufffd]{3,}+\n){4}")
 
 
 class Sample:
@@ -66,6 +68,6 @@ class Sample:
 def _is_binary(text: str) -> bool:
     """Text may have a stray NUL, or a stretch of them where a write was lost."""
     text = text.rstrip("\0")
-    if "\0" not in text:
+    if "\0" not in text or _CLEAN_START.match(text):
         return False
     return "\0" in text[:8] or len(re.findall(r"\0+|[\x01-\x06\x0e-\x1a]", text)) > 3
