@@ -10,6 +10,8 @@ import numpy as np
 
 from viewer.model import recording
 from viewer.model.buffer import Buffer, Floats
+from viewer.readers.console.curves import Curves
+from viewer.readers.console.sniff import shows_curves
 from viewer.readers.formats.console import FoundConsoleReader
 from viewer.readers.formats.recording import NEWER_FORMAT, side_part
 from viewer.readers.last_error import error_in_log
@@ -100,13 +102,17 @@ def console_lines(path: Path) -> Iterator[ConsoleLine]:
 
 
 class RecordedConsoleReader(FoundConsoleReader):
-    """Any command can be recorded, so only output that shows a training gives curves."""
+    """Any command can be recorded, so output with no curves in it is no error."""
 
     format = "recording"
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
         return RecordedOutput.recognises(sample)
+
+    @staticmethod
+    def _is_a_run(curves: Curves | None) -> bool:
+        return shows_curves(curves)  # The user chose this command, as they would a file.
 
     def start(self) -> None:
         super().start()
