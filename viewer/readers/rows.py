@@ -2,7 +2,7 @@
 
 import contextlib
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import compress
 from operator import itemgetter
 from typing import Any
@@ -13,6 +13,7 @@ from viewer.model.buffer import Floats, Indices, floats_from
 from viewer.readers.decode import ContentError
 from viewer.readers.fields import MAX_NESTING, as_number
 from viewer.readers.part import Part
+from viewer.readers.wire.spans import by_number
 
 Row = dict[str, Any]
 # Row numbers, in order, and the value in each.
@@ -104,22 +105,37 @@ def _gather(
 
 
 def _cells_by_key(rows: Sequence[Row], where: Indices) -> dict[str, tuple[list[Any], Indices]]:
-    if len(set(map(len, rows))) == 1:
-        with contextlib.suppress(KeyError):
-            return {key: (list(map(itemgetter(key), rows)), where) for key in rows[0]}
-    # Rows of one shape are taken a column at a time, which keeps sparse files fast.
-    shapes: dict[tuple[str, ...], list[int]] = {}
-    for index, shape in enumerate(map(tuple, rows)):
-        shapes.setdefault(shape, []).append(index)
     cells: dict[str, tuple[list[Any], list[Indices]]] = {}
-    for keys, members in shapes.items():
-        alike, places = [rows[index] for index in members], where[members]
-        for key in keys:
-            values, stretches = cells.setdefault(key, ([], []))
-            values += map(itemgetter(key), alike)
-            stretches.append(places)
+    for members, columns in sorted(_by_shape(rows), key=lambda shape: shape[0][0]):
+        places = where[members]
+        for key, column in columns.items():
+            if key in cells:
+                cells[key][0].extend(column)
+                cells[key][1].append(places)
+            else:
+                cells[key] = column, [places]
         check_series_count(len(cells))
-    return {key: (values, np.concatenate(stretches)) for key, (values, stretches) in cells.items()}
+    return {
+        key: (column, at[0] if len(at) == 1 else np.concatenate(at)) for key, (column, at) in cells.items()
+    }
+
+
+def _by_shape(rows: Sequence[Row]) -> Iterator[tuple[Indices, dict[str, list[Any]]]]:
+    """The rows that have the same keys, and their columns. Rows with equally many keys mostly do."""
+    for _, members in by_number(np.fromiter(map(len, rows), np.intp, len(rows))):
+        alike = rows if len(members) == len(rows) else [rows[index] for index in members.tolist()]
+        try:
+            yield members, _columns(alike)
+        except KeyError:
+            shapes: dict[tuple[str, ...], list[int]] = {}
+            for index, shape in zip(members.tolist(), map(tuple, alike), strict=True):
+                shapes.setdefault(shape, []).append(index)
+            for indices in shapes.values():
+                yield np.array(indices), _columns([rows[index] for index in indices])
+
+
+def _columns(alike: Sequence[Row]) -> dict[str, list[Any]]:
+    return {key: list(map(itemgetter(key), alike)) for key in alike[0]}
 
 
 def _plain_numbers(cells: list[Any]) -> Floats | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.model.buffer import Floats, Indices
+from viewer.model.buffer import EMPTY, Floats, Indices
 from viewer.model.roles import Role, role_of
 from viewer.readers.console import vocabulary
 from viewer.readers.console.axis import Axis, epoch_of_rows, find_axis
@@ -45,6 +45,14 @@ class _Piece(NamedTuple):
     is_pass: bool
 
 
+class _Placed(NamedTuple):
+    # Held, so that nothing else takes the identity of their rows.
+    pieces: list[_Piece]
+    # Which of their values are points, in order.
+    which: Indices | slice
+    curve: Curve
+
+
 def find_curves(records: Records, wanted_step: str | None = None, is_trusted: bool = False) -> Curves | None:
     """With `is_trusted`, the user's pattern chose the numbers, so none is second-guessed."""
     if not len(records):
@@ -69,7 +77,7 @@ class _Builder:
         self._times = on_one_clock(rows.records.column("time"))
         self._curves = Curves(axis)
         self._pieces: dict[tuple[str, str], list[_Piece]] = {}
-        self._placed: dict[int, tuple[Indices, Indices | slice, Curve]] = {}
+        self._placed: dict[tuple[tuple[int, bool], ...], _Placed] = {}
 
     def build(self, epoch: Floats) -> Curves | None:
         rows, curves = self._rows, self._curves
@@ -150,20 +158,25 @@ class _Builder:
     def _curve(self, pieces: list[_Piece]) -> Curve:
         # An evaluation's own result makes its progress lines redundant.
         pieces = [piece for piece in pieces if not piece.is_pass] or pieces
-        at, values = pieces[0].rows, pieces[0].values
-        replaceable = np.concatenate([np.full(len(p.rows), p.is_redrawn or p.is_pass) for p in pieces])
-        if len(pieces) > 1:
-            at, values = np.concatenate([p.rows for p in pieces]), np.concatenate([p.values for p in pieces])
-            order = np.argsort(at, kind="stable")
-            at, values, replaceable = at[order], values[order], replaceable[order]
-        if id(at) not in self._placed:  # The metrics of one line share their steps.
-            which = self._in_order(at, replaceable)
-            kept = at[which]
-            times = None if self._times is None or np.isnan(self._times[kept]).all() else self._times[kept]
-            lines = self._rows.records.column("line")[kept]
-            self._placed[id(at)] = at, which, Curve(self._axis.steps[kept], values, times, lines)
-        _, which, curve = self._placed[id(at)]
+        key = tuple((id(piece.rows), piece.is_redrawn or piece.is_pass) for piece in pieces)
+        if key not in self._placed:  # The metrics of the same lines share their steps.
+            self._placed[key] = self._place(pieces)
+        _, which, curve = self._placed[key]
+        values = pieces[0].values if len(pieces) == 1 else np.concatenate([piece.values for piece in pieces])
         return curve._replace(values=values[which])
+
+    def _place(self, pieces: list[_Piece]) -> _Placed:
+        at = np.concatenate([piece.rows for piece in pieces])
+        replaceable = np.concatenate([np.full(len(p.rows), p.is_redrawn or p.is_pass) for p in pieces])
+        if len(pieces) == 1:
+            which = self._in_order(at, replaceable)
+        else:
+            order = np.argsort(at, kind="stable")
+            which = order[self._in_order(at[order], replaceable[order])]
+        kept = at[which]
+        times = None if self._times is None or np.isnan(self._times[kept]).all() else self._times[kept]
+        lines = self._rows.records.column("line")[kept]
+        return _Placed(pieces, which, Curve(self._axis.steps[kept], EMPTY, times, lines))
 
     def _in_order(self, at: Indices, replaceable: Mask) -> Indices | slice:
         """Redraws at one step are one point. Ranks print out of turn, which is no restart."""

@@ -1,12 +1,14 @@
 """Text to its numbers and its skeleton, in which lines that differ only in their numbers are equal."""
 
+import contextlib
 import math
 import re
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
-from viewer.model.buffer import EMPTY, Floats
+from viewer.model.buffer import EMPTY, Floats, Indices, floats_from
 
 # In a skeleton: a number, and a comma that may be a thousands separator.
 SLOT, THOUSANDS = "\x01", "\x02"
@@ -23,7 +25,9 @@ _MARGIN = b"\n" * 6
 _COUNTING_ENDINGS = [int.from_bytes(ending) for ending in (b"och", b"tep", b"ter", b"ank")]
 # Nor after these whole words.
 _COUNTING_WORDS = [int.from_bytes(word) for word in (b"e", b"s", b"ep", b"it")]
+_COUNTING = np.array(_COUNTING_ENDINGS + _COUNTING_WORDS)[:, None]
 _LONGEST_DIGITS_IN_A_NAME = 12
+_MOST_LEADING_ZEROS = 12
 
 
 def as_displayed(text: str) -> str:
@@ -70,17 +74,31 @@ def _split_block(text: str) -> tuple[list[bytes], Floats]:
     inside = _number_mask(data, digit)
     first = inside & ~_before(inside)
 
-    skeleton = data * ~inside + first  # SLOT is byte 1.
+    skeleton = data * (~inside).view(np.uint8) + first.view(np.uint8)  # SLOT is byte 1.
     skeleton[_thousands_commas(data, digit, first)] = ord(THOUSANDS)
     lines = skeleton.tobytes().translate(None, b"\0").split(b"\n")
+    return lines[len(_MARGIN) : -len(_MARGIN) - 1], _numbers(data, digit, inside, first)
 
-    tokens = (data * inside + (_before(inside) & ~inside) * np.uint8(ord(" "))).tobytes()
-    words = tokens.translate(None, b"\0").split()
-    try:
-        numbers = np.fromiter(map(float, words), np.float64, len(words))
-    except ValueError:  # A version or an address, such as 1.2.3.
-        numbers = np.fromiter(map(_number_or_nan, words), np.float64, len(words))
-    return lines[len(_MARGIN) : -len(_MARGIN) - 1], numbers
+
+def _numbers(data: _Bytes, digit: _Mask, inside: _Mask, first: _Mask) -> Floats:
+    # JSON allows no leading zeros, which every clock time has.
+    is_padding = (data == ord("0")) & _after(digit)
+    kept, leading = inside, first & is_padding
+    for _ in range(_MOST_LEADING_ZEROS):
+        if leading.any():
+            kept, leading = kept ^ leading, _before(leading) & is_padding
+    marked = data * kept.view(np.uint8) + (_before(inside) > inside).view(np.uint8) * np.uint8(ord(","))
+    words = marked.tobytes().translate(None, b"\0")
+    with contextlib.suppress(orjson.JSONDecodeError):
+        return floats_from(orjson.loads(b"[%s]" % words[:-1]))
+    numbers: list[float] = []
+    parsed = map(float, words.split(b",")[:-1])
+    while True:
+        try:
+            numbers.extend(parsed)
+            return floats_from(numbers)
+        except ValueError:  # A version or an address, such as 1.2.3.
+            numbers.append(math.nan)
 
 
 def _number_mask(data: _Bytes, digit: _Mask) -> _Mask:
@@ -99,13 +117,10 @@ def _number_mask(data: _Bytes, digit: _Mask) -> _Mask:
     # A letter between digits is a unit or a separator, as in 1h20m and in an ISO time.
     word = (letter & ~after_digit & ~exponent) | (data == ord("_")) | (data == ord("@"))
     joiner = word | (dot & ~inside) | (minus & _before(word))
-    starts = np.flatnonzero(digit & _before(joiner))
-    ending, goes_on = np.zeros(len(starts), np.int64), np.ones(len(starts), np.bool_)
-    for back in (1, 2, 3):
-        goes_on &= joiner[starts - back] | digit[starts - back]
-        ending |= (folded[starts - back] * goes_on).astype(np.int64) << 8 * (back - 1)
-    glued = starts[~np.isin(ending, _COUNTING_ENDINGS + _COUNTING_WORDS)]
+    glued = _glued(np.flatnonzero(digit & _before(joiner)), folded, joiner | digit)
     for _ in range(_LONGEST_DIGITS_IN_A_NAME):
+        if not len(glued):
+            break
         inside[glued] = False
         glued = glued[inside[glued + 1] | (minus[glued + 1] & digit[glued + 2])] + 1
 
@@ -113,8 +128,22 @@ def _number_mask(data: _Bytes, digit: _Mask) -> _Mask:
     return result
 
 
+def _glued(starts: Indices, folded: _Bytes, in_word: _Mask) -> Indices:
+    """Of the digits that touch a word, those that belong to it."""
+    if not len(starts):
+        return starts
+    ending, goes_on = np.zeros(len(starts), np.int64), np.ones(len(starts), np.bool_)
+    for back in (1, 2, 3):
+        goes_on &= in_word[starts - back]
+        ending |= (folded[starts - back] * goes_on).astype(np.int64) << 8 * (back - 1)
+    glued: Indices = starts[np.all(ending != _COUNTING, axis=0)]
+    return glued
+
+
 def _thousands_commas(data: _Bytes, digit: _Mask, first: _Mask) -> NDArray[np.intp]:
     at = np.flatnonzero((data == ord(",")) & _before(digit) & _after(digit))
+    if not len(at):
+        return at
     three_follow = digit[at + 2] & digit[at + 3] & ~digit[at + 4]
     one, two, three = digit[at - 1], digit[at - 2], digit[at - 3]
     length = one.astype(np.intp) + two + (two & three)
@@ -126,16 +155,9 @@ def _thousands_commas(data: _Bytes, digit: _Mask, first: _Mask) -> NDArray[np.in
 
 
 def _before(mask: _Mask) -> _Mask:
-    """What holds for the byte before each."""
-    return np.concatenate(([False], mask[:-1]))
+    """What holds for the byte before each. It wraps around, from one margin to the other."""
+    return np.concatenate((mask[-1:], mask[:-1]))
 
 
 def _after(mask: _Mask) -> _Mask:
-    return np.concatenate((mask[1:], [False]))
-
-
-def _number_or_nan(word: bytes) -> float:
-    try:
-        return float(word)
-    except ValueError:
-        return math.nan
+    return np.concatenate((mask[1:], mask[:1]))

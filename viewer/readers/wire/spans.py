@@ -6,7 +6,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from viewer.model.buffer import Floats, Indices
+from viewer.model.buffer import Floats, Indices, floats_from
 from viewer.readers.decode import ContentError
 from viewer.readers.wire.protobuf import Data
 
@@ -104,4 +104,4 @@ def _parse(data: Data, starts: Indices, lengths: Indices) -> Floats:
     numbers = orjson.loads(b"".join((b"[", cells.reshape(-1)[:-1].data, b"]")))
     if len(numbers) != len(starts):
         raise ValueError("a range holds more than a number")
-    return np.fromiter(numbers, np.float64, len(numbers))
+    return floats_from(numbers)
