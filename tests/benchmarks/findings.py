@@ -29,9 +29,16 @@ def _false_alarms():
         by_shape[shape] += bool(kinds)
         by_kind.update(kinds)
     share = by_shape.total() / HEALTHY_RUNS
-    yield Result(f"Healthy runs with a warning or error, of {HEALTHY_RUNS:,}", f"{share:.1%}", "at most 2%", share <= 0.02)
+    yield Result(
+        f"Healthy runs with a warning or error, of {HEALTHY_RUNS:,}",
+        f"{share:.1%}",
+        "at most 2%",
+        share <= 0.02,
+    )
     each = HEALTHY_RUNS // len(SHAPES)
-    yield Result("by shape", ", ".join(f"{shape} {count / each:.1%}" for shape, count in by_shape.most_common()))
+    yield Result(
+        "by shape", ", ".join(f"{shape} {count / each:.1%}" for shape, count in by_shape.most_common())
+    )
     yield Result("by kind, in runs", ", ".join(f"{kind} {count}" for kind, count in by_kind.most_common()))
 
 
@@ -42,7 +49,9 @@ def _found():
         shares.append(np.mean([is_found(fault, findings_of(made), between) for _, made, between in runs]))
         yield Result(f"Found: {fault}", f"{shares[-1]:.1%}", "at least 95%", shares[-1] >= 0.95)
     share = np.mean(shares)
-    yield Result(f"Found, of all {len(FAULTS) * RUNS_PER_FAULT:,}", f"{share:.1%}", "at least 95%", share >= 0.95)
+    yield Result(
+        f"Found, of all {len(FAULTS) * RUNS_PER_FAULT:,}", f"{share:.1%}", "at least 95%", share >= 0.95
+    )
 
 
 def _speed():
@@ -57,11 +66,16 @@ def _speed():
             **{name: series(name, steps, values, steps / 2) for name, values in curves.items()},
             eval_loss=series("eval_loss", steps[:: count // 50], 2 + 8 * steps[:: count // 50] ** -0.3),
         )
-        check([f.step for f in findings_of(made) if f.kind == "spike"] == [count // 2 + 1], "the spike was not found")
+        check(
+            [f.step for f in findings_of(made) if f.kind == "spike"] == [count // 2 + 1],
+            "the spike was not found",
+        )
         ours = _cpu_seconds(lambda made=made: findings_of(made), repeats)
         measured = f"{1000 * ours:.1f} ms"
         if count > 1000:
-            sorting = _cpu_seconds(lambda curves=curves: [np.sort(values) for values in curves.values()], repeats)
+            sorting = _cpu_seconds(
+                lambda curves=curves: [np.sort(values) for values in curves.values()], repeats
+            )
             measured += f", {ours / sorting:.1f} times as long as sorting them"
         yield Result(f"CPU time, 3 curves of {count:,} points, with a spike", measured)
 

@@ -1,7 +1,7 @@
 """Which way is better for a metric, and its best point.
 
-The user's corrections are a set of strings, called `flipped` throughout. A metric's name in it reverses that
-metric in every spelling, and makes one of unknown direction better when higher. `with_direction` edits the set.
+The user's corrections are a set of strings, called `flipped` throughout, which `with_direction` edits.
+A metric's name in it reverses that metric in every spelling, or makes an unknown one better when higher.
 """
 
 import re
@@ -36,11 +36,14 @@ _HIGHER = re.compile(
 )
 _TIME = re.compile(r"runtime|time|latency|duration")
 # Of a run's eval metrics, the first that matches speaks for the run.
-_PREFERRED = tuple(
-    re.compile(pattern)
-    for pattern in (r"^eval_loss$", r"perplexity|paloma", r"map50_95|map_0_5_0_95|(coco|bbox)/?_m?ap$|miou",
-                    r"^eval_.*loss", r"accuracy(_top1)?$|f1|bleu|auc|dice|wer|reward", r"^(?!.*(precision|recall))")
-)  # fmt: skip
+_PREFERRED = (
+    re.compile(r"^eval_loss$"),
+    re.compile(r"perplexity|paloma"),
+    re.compile(r"map50_95|map_0_5_0_95|(coco|bbox)/?_m?ap$|miou"),
+    re.compile(r"^eval_.*loss"),
+    re.compile(r"accuracy(_top1)?$|f1|bleu|auc|dice|wer|reward"),
+    re.compile(r"^(?!.*(precision|recall))"),
+)
 
 
 class Best(NamedTuple):

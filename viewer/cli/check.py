@@ -10,6 +10,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
 from viewer.analysis.direction import flip, with_direction
 from viewer.analysis.findings import SEVERITIES, Finding, findings_of
 from viewer.cli.reading import add_path_arguments, read_runs
@@ -45,7 +49,10 @@ def run(args: argparse.Namespace) -> int:
         found = [_as_json(each, finding) for each, findings in checked for finding in findings]
         print(json.dumps({"format": 1, "findings": found}, indent=2, allow_nan=False))
     elif runs:
-        _print(checked)
+        console = Console(highlight=False, markup=False, emoji=False)
+        with console.capture() as text:  # rich would turn a closed pipe into exit status 1.
+            _print(console, checked)
+        print(text.get(), end="")
     if not runs:
         return 1
     return _TROUBLE if any(finding.severity != "info" for _, found in checked for finding in found) else 0
@@ -85,13 +92,7 @@ def _number(step: float) -> float:
     return int(step) if step.is_integer() else step
 
 
-def _print(checked: _Checked) -> None:
-    from rich.padding import Padding
-    from rich.text import Text
-
-    from viewer.cli.info_text import _Console
-
-    console = _Console(highlight=False, markup=False, emoji=False)
+def _print(console: Console, checked: _Checked) -> None:
     for each, findings in checked:
         heading = Text.assemble((printable(each.name), "bold"), (printable(f"  {each.path}"), "dim"))
         console.print(heading, soft_wrap=True)

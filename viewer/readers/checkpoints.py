@@ -89,5 +89,7 @@ def _step_of(name: str, run: Run) -> float | None:
     if number and not epoch and not (int(number[1]) <= epochs.values[-1] + 1 < first_eval):
         return float(number[1])
     named = epoch or number
-    within = np.flatnonzero(epochs.values <= int(named[1])) if named else ()
+    if not named:
+        return None
+    within = np.flatnonzero(epochs.values <= int(named[1]))
     return float(epochs.steps[within[-1]]) if len(within) else None

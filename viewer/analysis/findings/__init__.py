@@ -8,8 +8,9 @@ from viewer.analysis.direction import Best, best, direction_of
 from viewer.analysis.findings.broken import non_finite, zero_loss
 from viewer.analysis.findings.evaluation import best_step, overfitting
 from viewer.analysis.findings.finding import SEVERITIES, Finding, Kind, worst_severity
-from viewer.analysis.findings.hardware import hardware
+from viewer.analysis.findings.gpus import gpu_trouble
 from viewer.analysis.findings.interruptions import crash, restarts
+from viewer.analysis.findings.memory import memory_growth
 from viewer.analysis.findings.speed import slowdown
 from viewer.analysis.findings.spikes import spikes
 from viewer.analysis.findings.subject import Curve, Subject
@@ -79,4 +80,5 @@ def _findings(subject: Subject) -> Iterator[Finding]:
         )
     yield from filter(None, others)
     yield from restarts(subject)
-    yield from hardware(subject)
+    yield from gpu_trouble(subject)
+    yield from memory_growth(subject)

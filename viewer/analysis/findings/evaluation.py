@@ -13,6 +13,8 @@ from viewer.model.buffer import Floats
 _MOST_LEVELS = 60
 # The least worsening, as a share of the best value and of what training had gained.
 _LEAST_SHARE, _LEAST_SHARE_OF_GAIN = 0.05, 0.02
+# Scores such as accuracy move less than losses do.
+_LEAST_SHARE_OF_SCORE = 0.025
 # With too few evaluations to know their noise: the least worsening in logarithms, by their number.
 _LEAST_WHEN_FEW = {2: np.log(10), 3: np.log(1.3), 4: np.log(1.15)}
 
@@ -73,7 +75,10 @@ def _turning_point(curve: Curve) -> int | None:
     is_steady = after >= 3 and bool(rises[-4:].all())
     end = heights[-1] if is_steady else ending.min() if len(ending) == 2 else median(ending)
     worsening, scatter = end - smooth[turn], _scatter(heights, turn)
-    if worsening < max(_LEAST_SHARE, _LEAST_SHARE_OF_GAIN * (smooth[0] - smooth[turn])):
+    if worsening < max(
+        _LEAST_SHARE if curve.sign == 1 else _LEAST_SHARE_OF_SCORE,
+        _LEAST_SHARE_OF_GAIN * (smooth[0] - smooth[turn]),
+    ):
         return None
     if heights[-1] - smooth[turn] < worsening / 2 or ending.min() - smooth[turn] < worsening / 4:
         return None
@@ -97,27 +102,29 @@ def _scatter(heights: Floats, turn: int) -> float:
 def best_step(subject: Subject, curve: Curve) -> Finding | None:
     if len(curve) < 2 or curve.values.min() == curve.values.max():
         return None
-    name, index = curve.name, int(np.argmin(curve.values))
-    step, value = float(curve.steps[index]), curve.values[index]
-    message = f"{name} is {'lowest' if curve.sign == 1 else 'highest'} at {subject.at(step)}, with {curve.shown(value)}"
-    series = subject.series[name]
+    name, index, series = curve.name, int(np.argmin(curve.values)), subject.series[curve.name]
+    step, extreme = float(curve.steps[index]), "lowest" if curve.sign == 1 else "highest"
+    message = f"{name} is {extreme} at {subject.at(step)}, with {curve.shown(curve.values[index])}."
     if step == series.steps[-1]:
-        message += ". That is its last evaluation."
+        message += " That is its last evaluation."
     else:
-        message += f". It ends at {curve.shown(curve.sign * series.values[-1])}."
-    if subject.run.checkpoints:
-        # One that was saved after the training broke holds nothing worth having.
-        usable = [saved for saved in subject.run.checkpoints if saved.step < subject.broke_at]
-        nearest = min(usable, key=lambda saved: abs(saved.step - step), default=None)
-        if nearest is None:
-            message += " Every checkpoint on disk is from after the training broke."
-        elif nearest.step == step:
-            message += f" Its checkpoint is on disk: {_shown(subject, nearest.path)}."
-        else:
-            message += f" The nearest checkpoint on disk is {_shown(subject, nearest.path)}, at {subject.at(nearest.step)}."
-    return Finding(
-        "best", name, step, subject.around(name, step), f"Best {name} at {subject.at(step)}", message
-    )
+        message += f" It ends at {curve.shown(curve.sign * series.values[-1])}."
+    title = f"Best {name} at {subject.at(step)}"
+    return Finding("best", name, step, subject.around(name, step), title, message + _on_disk(subject, step))
+
+
+def _on_disk(subject: Subject, step: float) -> str:
+    if not subject.run.checkpoints:
+        return ""
+    # One that was saved after the training broke holds nothing worth having.
+    usable = [saved for saved in subject.run.checkpoints if saved.step < subject.broke_at]
+    if not usable:
+        return " Every checkpoint on disk is from after the training broke."
+    nearest = min(usable, key=lambda saved: abs(saved.step - step))
+    path = _shown(subject, nearest.path)
+    if nearest.step == step:
+        return f" Its checkpoint is on disk: {path}."
+    return f" The nearest checkpoint on disk is {path}, at {subject.at(nearest.step)}."
 
 
 def _shown(subject: Subject, checkpoint: str) -> str:

@@ -28,6 +28,8 @@ _CAUSES: dict[Cause, tuple[str, str]] = {
 }
 # Ctrl+C, as a shell, Python and W&B report it.
 _INTERRUPTED = (130, -2, 255)
+# Nobody stops a training this way by choice.
+_SIGKILL = 128 + 9
 _SIGNALS = {
     6: "SIGABRT",
     7: "SIGBUS",
@@ -112,7 +114,7 @@ def crash(subject: Subject) -> Finding | None:
         title, verb = _CAUSES[error.cause]
         place = PurePath(error.path).name + (f", line {error.line:,}" if error.line else "")
         message = f"The run {verb}{progress}. The error ({place}): {error.text}"
-    elif code is not None and code not in _INTERRUPTED and run.state != "killed":
+    elif code is not None and code not in _INTERRUPTED and (run.state != "killed" or code == _SIGKILL):
         signal = _SIGNALS.get(-code if code < 0 else code - 128)
         title = f"Exit status {code}"
         message = f"The run ended with exit status {code}{f' ({signal})' if signal else ''}{progress}."

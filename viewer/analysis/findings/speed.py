@@ -19,9 +19,8 @@ _BLOCKS = 50
 _SLOWER, _LEAST_SHARE, _LEAST_LOST_SECONDS = 1.35, 0.08, 10.0
 _GROUP = r"((perf|performance|timing|speed|throughput|time|charts)_)?"
 _DURATION = re.compile(
-    _GROUP
-    + r"(time|dt|(step|iter|iteration|batch)_time(_m?s|_sec|_seconds)?|(ms|s|sec|seconds)_(per_)?(batch|step|it|iter)"
-    r"|(elapsed_)?time_per_(step|iter|iteration|batch).*|time_this_iter_s)"
+    _GROUP + r"(time|dt|(step|iter|iteration|batch)_time(_m?s|_sec|_seconds)?"
+    r"|(ms|s|sec|seconds)_(per_)?(batch|step|it|iter)|(elapsed_)?time_per_(step|iter|iteration|batch).*|time_this_iter_s)"
 )
 _THROUGHPUT = re.compile(
     _GROUP

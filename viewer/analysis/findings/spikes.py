@@ -1,7 +1,7 @@
 """Spikes of the loss and of the gradient norm.
 
-A point is measured against the level just before it, in units of the noise around it. It is a spike only if
-it lies far beyond where the curve's own lesser peaks lead one to expect the highest: heavy tails raise the bar.
+A point is measured against the level just before it, in units of the noise around it. The bar that it must
+clear rises with the curve's lesser peaks and with its dips, so that heavy-tailed noise gives no spikes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -94,7 +94,11 @@ def _spikes_in(curve: Curve, least_rise: float) -> list[Spike]:
             rise = spike.peak - spike.level
             if rise < least[index // width] or _is_mild(curve, spike, rise / size[index // width]):
                 continue
-            if curve.is_positive and noise[index] > _WILD and spike.peak < spike.level * np.exp(5 * noise[index]):
+            if (
+                curve.is_positive
+                and noise[index] > _WILD
+                and spike.peak < spike.level * np.exp(5 * noise[index])
+            ):
                 continue
             if found and _points_between(curve, found[-1].back or np.inf, spike.first) < 5:
                 earlier = found.pop()

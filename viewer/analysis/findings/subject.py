@@ -169,7 +169,7 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 
 def change(before: float, after: float) -> str:
-    """As in "+12%" or "×40"."""
+    """As in "+12%", or a factor if it has tripled."""
     if before > 0 and after >= 3 * before:
         factor = float(f"{after / before:.2g}")
         return (

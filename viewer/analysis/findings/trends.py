@@ -59,7 +59,9 @@ def divergence(subject: Subject, curve: Curve) -> Finding | None:
     slack = min(0.05 * rise, 0.05 if curve.is_positive else 0.05 * max(abs(best), start - best))
     normal = heights[lowest] + min(max(3 * wander, slack), rise / 2)
     last_normal = int(np.flatnonzero(heights <= normal)[-1])
-    onset = _onset(scaled(curve.values[starts[last_normal] :][: 2 * count // len(levels) + 2]), normal + scatter)
+    onset = _onset(
+        scaled(curve.values[starts[last_normal] :][: 2 * count // len(levels) + 2]), normal + scatter
+    )
     first, last = float(curve.steps[min(starts[last_normal] + onset, count - 2)]), float(curve.steps[-1])
     if _is_coming_back(heights[last_normal:], float(heights[lowest]), wander):
         return None
@@ -71,7 +73,9 @@ def divergence(subject: Subject, curve: Curve) -> Finding | None:
     message = f"{name} leaves its best level of {curve.shown(best)} at {subject.at(first)} and does not come"
     message += f" back: it is about {curve.shown(end)} ({size}) by {subject.at(last)}."
     title = f"{label_of(name)} diverges from {subject.at(first)}"
-    return Finding("divergence", name, first, subject.around(name, first, last), title, message, diverged=True)
+    return Finding(
+        "divergence", name, first, subject.around(name, first, last), title, message, diverged=True
+    )
 
 
 def _is_large(curve: Curve, start: float, since_best: Floats, end: float, earlier: Floats) -> bool:

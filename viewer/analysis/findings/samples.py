@@ -1,0 +1,68 @@
+"""What the rules about hardware share: the readings taken during training, and their steps."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.analysis.findings.finding import Finding, Kind
+from viewer.analysis.findings.subject import Subject, listed
+from viewer.model.buffer import Floats
+from viewer.model.series import Points
+from viewer.model.units import format_duration
+
+GPU_READING = re.compile(r"(?:(.+)/)?gpu\.(\d{1,6})\.(percent|throttle_mask|mhz|memory_bytes|memory_percent)")
+_FEWEST_SAMPLES = 8
+
+
+class Case(NamedTuple):
+    """One device's trouble. `words` follow its name."""
+
+    reading: str
+    start: float
+    end: float
+    words: str
+
+
+def gpus_of(subject: Subject) -> list[str]:
+    """What their readings' names begin with, as in `gpu.0`."""
+    return list(
+        dict.fromkeys(name.rpartition(".")[0] for name in subject.run.system if GPU_READING.fullmatch(name))
+    )
+
+
+def while_training(subject: Subject, name: str) -> Points | None:
+    """The finite samples of a reading, without those from loading the data and from after the last step."""
+    series = subject.run.system.get(name)
+    if series is None or len(series) < _FEWEST_SAMPLES:
+        return None
+    kept = np.isfinite(series.values)
+    if period := training_period(subject, series.steps):
+        kept &= (series.steps >= period[0]) & (series.steps <= period[1])
+    return Points(series.steps[kept], series.values[kept]) if kept.sum() >= _FEWEST_SAMPLES else None
+
+
+def training_period(subject: Subject, times: Floats) -> tuple[float, float] | None:
+    """When the first and the last step were logged, if that is on the same clock as `times`."""
+    clock = subject.clock
+    if clock is None or clock.times is None:
+        return None
+    start, end = float(clock.times[0]), float(clock.times[-1])
+    return (start, end) if start <= times[-1] and end >= times[0] else None
+
+
+def named(cases: list[Case]) -> str:
+    found = [gpu for case in cases if (gpu := GPU_READING.fullmatch(case.reading))]
+    numbers = [f"{gpu[2]} of {gpu[1]}" if gpu[1] else gpu[2] for gpu in found]
+    return f"GPU{'s' if len(numbers) > 1 else ''} {listed(numbers, 7)}"
+
+
+def finding_about(subject: Subject, kind: Kind, case: Case, title: str, message: str) -> Finding:
+    times, clock = (case.start, case.end), subject.clock
+    if clock is None or clock.times is None or not training_period(subject, np.array(times)):
+        since = case.start - subject.run.system[case.reading].steps[0]
+        message += f" It begins {format_duration(since)} into the recording." if since else ""
+        return Finding(kind, case.reading, None, None, title, message, times)
+    first, last = (float(clock.steps[np.argmax(clock.times >= min(time, clock.times[-1]))]) for time in times)
+    stretch = subject.around(subject.main or "", first, max(first, last))
+    return Finding(kind, case.reading, first, stretch, f"{title} from {subject.at(first)}", message, times)
