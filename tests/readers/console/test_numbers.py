@@ -18,6 +18,8 @@ from viewer.readers.console.sniff import curves_in
         ("2024-03-01T10:20", "#-#-#T#:#", [2024, 3, 1, 10, 20]),
         ("done in 12.5ms. Epoch 3.", "done in #ms. Epoch #.", [12.5, 3]),
         ("torch 2.1.0", "torch #", [math.nan]),
+        ("00:07 0 000 00.5 0.05 -07 100", "#:# # # # # # #", [0, 7, 0, 0, 0.5, 0.05, -7, 100]),
+        ("07 1.2.3 1.e-3 1e999 0000000000000000012", "# # # # #", [7, math.nan, 1e-3, math.inf, 12]),
     ],
 )
 def test_numbers_leave_a_skeleton(line, skeleton, numbers):

@@ -18,6 +18,8 @@ _ENDINGS = {
     "KeyboardInterrupt": Kind.KILLED,
 }
 _WORD = re.compile(r"[^\W\d]\w*")
+# It makes each line a new kind, and its pieces would be looked up as words.
+_HASH = re.compile(r"(?<![^\W_])[0-9a-f\x01]{12,}+(?![^\W_])")
 # A bar, a ratio, a grouped name or llm.c's step.
 _TELLING_SIGN = re.compile(r"\x01[%/]|\x01it|\w/\w+[:=]\s?\x01|^s:")
 _NOT_OUTPUT = re.compile(
@@ -62,6 +64,7 @@ def read_layout(skeleton: str, step_name: str | None = None) -> Layout | None:
 
 
 def _is_worth_a_look(skeleton: str) -> bool:
+    skeleton = _HASH.sub("", skeleton)
     words = _WORD.findall(skeleton)
     slots = skeleton.count(SLOT)
     if len(words) > 20 + 6 * slots:  # Prose, such as a model's samples.

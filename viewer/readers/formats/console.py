@@ -62,6 +62,8 @@ class ConsoleReader(LineReader):
         # Doing that only when they have doubled keeps a long load linear.
         if len(self._records) > (2 * self._rows_shown if more else self._rows_shown):
             self._rows_shown = len(self._records)
+            for part in self.parts:  # So that the old curves and the new are not in memory together.
+                part.series, part.axes = Columns(), Columns()
             self._show(find_curves(self._records, self.rule.step, is_trusted=bool(self.rule.pattern)))
         for part in self.parts:
             part.skipped = self._records.skipped
@@ -115,7 +117,6 @@ class ConsoleReader(LineReader):
             self.parts = []
             return
         part = self.parts[0] if self.parts else self._new_part()
-        part.series, part.axes = Columns(), Columns()
         for name, curve in curves.series.items():
             part.series[name].extend(curve.steps, curve.values, curve.times)
         if curves.epochs:
