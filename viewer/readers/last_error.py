@@ -26,7 +26,7 @@ _TRACEBACK = "Traceback (most recent call last)"
 # The usual line has none of these, and looking for them costs far less than a pattern does.
 _HINTS = (
     *(_TRACEBACK, "CANCELLED", "Killed", "oom-kill", "oom_kill", "of memory", "Of Memory", "OOM", "NCCL"),
-    *("egmentation", "core dumped", "Bus error", "SIG", "what():", "TERM_", "PBS:", "Error:"),
+    *("egmentation", "core dumped", "Bus error", "SIG", "what():", "TERM_", "PBS:", "ALLOC_FAILED"),
 )
 _PREFIX = re.compile(
     r"(?:\x03\S* |\[(?:rank|default)\s?\d+\]: ?|\s*\d{1,5}: |[\w.-]{1,60}: (?=\[rank|Traceback))*"

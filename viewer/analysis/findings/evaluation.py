@@ -15,8 +15,8 @@ _MOST_LEVELS = 60
 _LEAST_SHARE, _LEAST_SHARE_OF_GAIN = 0.05, 0.02
 # Scores such as accuracy move less than losses do.
 _LEAST_SHARE_OF_SCORE = 0.025
-# With too few evaluations to know their noise: the least worsening in logarithms, by their number.
-_LEAST_WHEN_FEW = {2: np.log(10), 3: np.log(1.3), 4: np.log(1.15)}
+# Too few evaluations to know their noise must form a clean V that rises this far, in logarithms.
+_FEW, _LEAST_WHEN_FEW, _LEAST_OF_TWO = 7, np.log(1.15), np.log(10)
 
 
 def overfitting(subject: Subject, loss: Curve, evals: Sequence[Curve]) -> Finding | None:
@@ -60,10 +60,16 @@ def _turning_point(curve: Curve) -> int | None:
         values = row_medians(rows)
     heights = np.log(values) if curve.is_positive else values / max(float(np.abs(values).max()), 1e-300)
     count = len(heights)
-    if count in _LEAST_WHEN_FEW:
-        turn = int(np.argmin(heights))
-        is_steady = count - turn >= min(count, 3) and bool((np.diff(heights[turn:]) > 0).all())
-        return turn if is_steady and heights[-1] - heights[turn] > _LEAST_WHEN_FEW[count] else None
+    if count <= _FEW:
+        turn, moves = int(np.argmin(heights)), np.diff(heights)
+        is_clean = count - turn >= min(count, 3) and (moves[:turn] < 0).all() and (moves[turn:] > 0).all()
+        least = _LEAST_OF_TWO if count == 2 else _LEAST_WHEN_FEW * (1 if curve.sign == 1 else 0.5)
+        rise = heights[-1] - heights[turn]
+        is_even = is_clean and moves[turn:].max() < (0.85 if count > 2 else 2) * rise
+        if is_even and rise > least * (1.5 if turn == 0 and count > 2 else 1):
+            return turn
+        if count < 5:
+            return None
     smooth = running_median(heights) if count >= 10 else heights
     turn = int(np.argmin(smooth))
     after = count - 1 - turn
@@ -82,9 +88,11 @@ def _turning_point(curve: Curve) -> int | None:
         return None
     if heights[-1] - smooth[turn] < worsening / 2 or ending.min() - smooth[turn] < worsening / 4:
         return None
-    if worsening < scatter * (5 if is_steady else 3.5 + 12 / np.sqrt(count * len(ending) / 2)):
+    sure = 4 if is_steady else 10 if count <= _FEW else 2.5 + 11 / np.sqrt(count * len(ending) / 2)
+    if worsening < sure * scatter:
         return None
-    first, last = starts[max(turn - 1, 0)], starts[turn + 1]
+    reach = max(min(count // 10, after // 2), 1)
+    first, last = starts[max(turn - reach, 0)], starts[turn + reach]
     return int(first + np.argmin(curve.values[first : last + 1]))
 
 
