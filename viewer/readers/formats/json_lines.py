@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import orjson
@@ -23,8 +23,6 @@ _LOG_NAME = re.compile(
     r"\.(jsonl|ndjson|log|txt)$|(^|[._])(log|scalars|result|progress)\.json$", re.IGNORECASE
 )
 _MAX_SALVAGE_TRIES = 8
-# Parsed, this much stays in the processor's cache. Each block has a cost for each column, though.
-_BLOCK_CHARACTERS, _LEAST_BLOCK_LINES = 2**19, 1000
 
 
 class JsonLinesReader(TableReader):
@@ -60,19 +58,11 @@ class JsonLinesReader(TableReader):
         return True
 
     def parse_head(self, text: str) -> Block:
-        return self.parse(text, 1)
+        return self.parse(text, 1)[0]
 
-    def parse(self, text: str, first_line: int) -> Block:
-        return Block.of_records(*_records(text, first_line, self.losses.add)[:2])
-
-    def blocks(self, text: str, first_line: int) -> Iterator[Block]:
-        size = max(_BLOCK_CHARACTERS, _LEAST_BLOCK_LINES * text.index("\n"))
-        start = 0
-        while start < len(text):
-            end = text.find("\n", start + size) + 1 or len(text)
-            records, lines, first_line = _records(text[start:end], first_line, self.losses.add)
-            yield Block.of_records(records, lines)
-            start = end
+    def parse(self, text: str, first_line: int) -> tuple[Block, int]:
+        records, lines, next_line = _records(text, first_line, self.losses.add)
+        return Block.of_records(records, lines), next_line
 
     def is_whole(self, last_line: str) -> bool:
         return bool(_NO_RECORD.fullmatch(last_line) or _objects_in(last_line))

@@ -14,7 +14,7 @@ from viewer.readers.fields import as_number
 # In lower case. NaN is not among them: it is a value that a diverged run logs.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "none", "null", "nil", "-", "--", "---", "–", "—", "?"})
 
-_MAX_NUMBER_LENGTH = 100
+MAX_NUMBER_LENGTH = 100
 # A PyTorch tensor, a NumPy scalar, or the list that `get_last_lr()` returns.
 _WRAPPED = re.compile(r"(?:tensor|array|np\.float\d+)\(\[?([^,\[\]()]+)\]?(?:, .*)?\)|\[([^,]+)\]")
 _UNIT = re.compile(r"(?<=\d) ?(?:%|[mµμ]?s|[KMGT]i?B|W|MHz)$")
@@ -28,7 +28,7 @@ _NUMBER_START = re.compile(r"[-+]?[.,]?|[-+]?(?:\d++[.,]?|[.,]\d)\d*+(e[-+]?\d*)
 
 
 def number_in(text: str, decimal_comma: bool = False) -> float | None:
-    if len(text) > _MAX_NUMBER_LENGTH or (":" in text and "(" not in text):
+    if len(text) > MAX_NUMBER_LENGTH or (":" in text and "(" not in text):
         return None
     if not decimal_comma and (number := as_number(text)) is not None:
         return number

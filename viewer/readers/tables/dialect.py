@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 
 from viewer.readers.decode import NoCurves
-from viewer.readers.tables.cells import MISSING, number_in
+from viewer.readers.tables.cells import MAX_NUMBER_LENGTH, MISSING, number_in
 from viewer.readers.tables.vocabulary import counter_rank, is_measure
 
 # A space stands for any run of white space.
@@ -97,6 +98,12 @@ def has_bare_decimal_commas(text: str) -> bool:
 
 def _is_number(cell: str) -> bool:
     cell = cell.strip()
+    return len(cell) <= MAX_NUMBER_LENGTH and _spells_a_number(cell)
+
+
+# The same rows are judged under each line that could be the header.
+@lru_cache(maxsize=4096)
+def _spells_a_number(cell: str) -> bool:
     return number_in(cell) is not None or number_in(cell, decimal_comma=True) is not None
 
 
@@ -175,8 +182,9 @@ def _first_of_several(table: list[_Line], position: int, delimiter: str) -> tupl
 
 
 def _names_a_step(cells: list[str]) -> bool:
-    is_named = len(cells) > 1 and any(counter_rank(name.strip("# ")) is not None for name in cells)
-    return is_named and not any(map(_is_number, cells))
+    if len(cells) < 2 or any(map(_is_number, cells)):
+        return False
+    return any(counter_rank(name.strip("# ")) is not None for name in cells)
 
 
 def _lines_above(table: list[_Line], position: int, width: int) -> int:
