@@ -10,7 +10,7 @@ from tests.benchmarks.result import Result, check
 from viewer.analysis.findings import findings_of
 
 # The rules were tuned on seeds below 10,000, and the tests use some from 50,000 on.
-FIRST_SEED = 100_000
+FIRST_SEED = 200_000
 HEALTHY_RUNS = 300 * len(SHAPES)
 RUNS_PER_FAULT = 300
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.analysis.findings.finding import Finding
-from viewer.analysis.findings.robust import blocks, row_medians
+from viewer.analysis.findings.robust import blocks, median, row_medians
 from viewer.analysis.findings.samples import GPU_READING, Case, finding_about, gpus_of, named, while_training
 from viewer.analysis.findings.subject import Subject, change
 from viewer.model.buffer import Floats
@@ -64,6 +64,8 @@ def _steady_growth(places: Floats, values: Floats, least_span: float, least: flo
         levels, middles = row_medians(rows), places[first + starts + rows.shape[1] // 2]
         rises = np.diff(levels)
         is_steady = rises.min() >= 0.25 * rises.mean() and rises[-2:].mean() >= 0.6 * rises[:2].mean()
+        if skipped > 0.5 and levels[0] - median(values[: first // 3]) > 2 * rises.sum():
+            break  # It grew faster before, so it is levelling off.
         if is_steady and rises.sum() > max(_LEAST_GROWTH * levels[0], least) and middles[-1] > middles[0]:
             return _Growth(*map(float, (places[first], levels[0], levels[-1], middles[-1] - middles[0])))
     return None

@@ -5,13 +5,14 @@ clear rises with the curve's lesser peaks and with its dips, so that heavy-taile
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from viewer.analysis.findings.finding import Finding
-from viewer.analysis.findings.robust import median, quantile, row_medians, stretches
+from viewer.analysis.findings.robust import median, quantile, row_medians, running_median, stretches
 from viewer.analysis.findings.subject import Curve, Subject, change, label_of, listed
 from viewer.model.buffer import Floats
 from viewer.model.units import format_number
@@ -25,6 +26,9 @@ _LONE_RISE, _SWELL_RISE = 0.25, 0.75
 _LEAST_SCORE, _PEAK_SCORE = 5.0, 1.3
 # The bar rises with this power of how far the lesser peaks exceed those of normal noise.
 _TAIL_POWER = 2.5
+# But this many times their height is enough.
+_CLEAR = 8.0
+_BRIEF_POINTS = 4
 # Noise of more than this share of the level is judged in logarithms too.
 _WILD = 0.6
 _MOST_SPIKES = 200
@@ -60,6 +64,8 @@ def _spikes_in(curve: Curve, least_rise: float) -> list[Spike]:
     count = len(curve)
     if count < _FEWEST_POINTS:
         return []
+    if curve.values.min() == 0 < curve.values.max():  # Small losses were rounded to zero.
+        curve = replace(curve, values=np.maximum(curve.values, curve.values[curve.values > 0].min()))
     values, width = curve.values, min(max(count // 40, 3), 31) | 1
     levels = _levels_before(values, width)
     # A rise that is large only beside a loss of nearly nothing cannot be seen on its chart.
@@ -162,11 +168,15 @@ def _outliers(scores: Floats, rank: int, least_heaviness: float = 1.0) -> list[i
     kept = min(len(heights), _MOST_SPIKES + rank + 2)
     order = np.argpartition(-heights, kept - 1)[:kept]
     order = order[np.argsort(-heights[order])]
-    highest = np.concatenate([heights[order], np.full(rank + 2, _PEAK_SCORE)])
+    highest = heights[order]
     normal = _normal_peak(rank, len(scores))
     most = min(int((highest > bar).sum()), max(min(len(scores) // 10, 8), len(scores) // 30), _MOST_SPIKES)
-    below = np.convolve(highest[rank - 1 :], np.ones(3) / 3, "valid")[:most]
-    clear = np.flatnonzero(highest[:most] > bar * np.maximum(below / normal, least_heaviness) ** _TAIL_POWER)
+    # Only brief peaks tell of the noise. For each peak: the mean of three of those below it.
+    is_brief = (ends - starts)[order] <= _BRIEF_POINTS
+    brief = np.concatenate([heights[order][is_brief], np.full(rank + 3, _PEAK_SCORE)])
+    below = np.convolve(brief, np.ones(3) / 3, "valid")[np.cumsum(is_brief)[:most] + rank - 2]
+    needed = bar * np.maximum(below / normal, least_heaviness) ** _TAIL_POWER
+    clear = np.flatnonzero(highest[:most] > np.minimum(needed, np.maximum(_CLEAR * below, 3 * bar)))
     found = order[: clear[-1] + 1] if len(clear) else ()
     return [int(starts[i] + np.argmax(scores[starts[i] : ends[i]])) for i in found]
 
@@ -174,12 +184,16 @@ def _outliers(scores: Floats, rank: int, least_heaviness: float = 1.0) -> list[i
 def _is_mild(curve: Curve, spike: Spike, rise: float) -> bool:
     if rise >= _SWELL_RISE:
         return False
-    start, top = curve.steps.searchsorted([spike.first, spike.peak_step])
-    high_for = top - start + 1 + _count_above(curve.values[top + 1 :], (spike.level + spike.peak) / 2)
+    is_early = _points_between(curve, -np.inf, spike.first) < len(curve) / 10
     is_lone = _points_between(curve, spike.first, spike.back or np.inf) == 1
-    return bool(
-        start < len(curve) / 10 or high_for > max(len(curve) / 30, 5) or (is_lone and rise < _LONE_RISE)
-    )
+    return is_early or _high_for(curve, spike) > max(len(curve) / 30, 5) or (is_lone and rise < _LONE_RISE)
+
+
+def _high_for(curve: Curve, spike: Spike) -> int:
+    """For how many points it keeps half its height. A median of three bridges the dips of noise."""
+    start, top = curve.steps.searchsorted([spike.first, spike.peak_step])
+    after = running_median(curve.values[top : top + len(curve) // 20 + 8])[1:]
+    return int(top - start) + 1 + _count_above(after, (spike.level + spike.peak) / 2)
 
 
 def _followed(curve: Curve, index: int, level: float, score: float, earliest: int) -> tuple[Spike, int]:
@@ -187,10 +201,12 @@ def _followed(curve: Curve, index: int, level: float, score: float, earliest: in
     values, steps = curve.values, curve.steps
     rise = values[index] - level
     normal = level + max(2 * rise / score, min(0.1 * rise, 0.1 * abs(level)))
-    start = index - _count_above(values[earliest:index][::-1], normal)
+    start = index - _count_above(values[earliest:index][::-1], max(normal, level + rise / 4))
     end = index + 1 + _count_above(values[index + 1 :], normal)
     top = start + int(np.argmax(values[start:end]))
-    level = median(values[max(start - 5, 0) : start]) if start else level
+    # A mild swell before it is not its start.
+    start = top - _count_above(values[start:top][::-1], level + (values[top] - level) / 5)
+    level = min(median(values[max(start - 5, 0) : start]), normal) if start else level
     back = float(steps[end]) if end < len(values) else None
     return Spike(float(steps[start]), float(steps[top]), float(values[top]), level, back), end
 
@@ -222,8 +238,13 @@ def _unexplained(subject: Subject, curve: Curve, found: list[Spike], told: list[
         for spike in found
         if not any(_coincide(curve, spike, other) for other in told)
         and not any(0 <= _points_between(curve, seam, spike.first) <= 2 for seam in seams)
-        and not (spike.peak < 3 * abs(spike.level) and subject.rate_was_raised(spike.first, spike.peak_step))
+        and not _follows_a_warm_restart(subject, curve, spike)
     ]
+
+
+def _follows_a_warm_restart(subject: Subject, curve: Curve, spike: Spike) -> bool:
+    is_swell = spike.peak < 3 * abs(spike.level) and _high_for(curve, spike) > 3
+    return is_swell and subject.rate_was_raised(spike.first, spike.peak_step)
 
 
 def _points_between(curve: Curve, earlier: float, later: float) -> int:
