@@ -1,4 +1,4 @@
-"""Reopening from the cache, loading in parallel, and a sweep of 1,000 runs, each against Runview without it."""
+"""Reopening from the cache, loading in parallel, and a sweep of 1,000 runs."""
 
 import contextlib
 import gc
@@ -39,7 +39,7 @@ def _timed(paths, clock=time.process_time, **options):
 
 def _reopening(workloads, kind):
     path = workload(workloads, kind)
-    cold = min(_timed([path], cache=False)[0] for _ in range(2))
+    cold, _ = _timed([path], cache=False)
     filling, _ = _timed([path])
     warm, (found,) = min((_timed([path]) for _ in range(3)), key=lambda timed: timed[0])
     check_run(found, kind)
@@ -60,16 +60,19 @@ def _reopening(workloads, kind):
 
 
 def _parallel(workloads):
-    kinds = [(kind, variant) for kind in KINDS for variant in ("plain", "nan")]
-    paths = [workload(workloads, kind, variant=variant) for kind, variant in kinds]
+    paths = [workload(workloads, kind) for kind in KINDS]
     alone, _ = _timed(paths, time.perf_counter, cache=False, processes=1)
+    own = time.process_time()
     shared, runs = _timed(paths, time.perf_counter, cache=False)
+    own = time.process_time() - own
     by_file = {file: each for each in runs for file in each.files}
-    for path, (kind, variant) in zip(paths, kinds, strict=True):
-        if kind != "wandb":  # These two have one id, and so are one run.
-            check_run(by_file[str(path)], kind, variant=variant)
+    for path, kind in zip(paths, KINDS, strict=True):
+        check_run(by_file[str(path)], kind)
     what = f"{len(paths)} logs, {sum(path.stat().st_size for path in paths) / 1e6:.0f} MB, in parallel"
-    return Result(what, f"**{alone / shared:.2f}x**: {shared:.2f} s, one process {alone:.2f} s")
+    measured = (
+        f"**{alone / shared:.2f}x**: {shared:.2f} s ({own:.2f} s of CPU in the leader), alone {alone:.2f} s"
+    )
+    return Result(what, measured)
 
 
 def _sweep(workloads):

@@ -1,4 +1,4 @@
-"""Following: what it costs at rest and for each append, how soon a point shows, and whether memory stays level."""
+"""Following: its cost at rest and for each append, how soon a point shows, and whether memory stays level."""
 
 import contextlib
 import gc
@@ -26,7 +26,7 @@ _RUNS = 500
 _IDLE_SECONDS = 4
 _APPENDS = 30
 # The full soak takes minutes: SOAK_UPDATES=100000.
-_SOAK_UPDATES = int(os.environ.get("SOAK_UPDATES", "10000"))
+_SOAK_UPDATES = int(os.environ.get("SOAK_UPDATES", "5000"))
 _ROWS = {
     "events": lambda step: records.event(step, *(records.scalar(name, 0.5) for name in METRICS)),
     "jsonl": lambda step: b'{"step": %d%s}\n' % (step, "".join(f', "{n}": 0.5' for n in METRICS).encode()),

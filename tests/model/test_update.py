@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import given
@@ -52,3 +53,17 @@ def test_buffers_that_share_their_first_array_grow_apart():
         [1, 2, 8],
         [1, 2, 3, 4],
     )
+
+
+def test_what_has_not_changed_is_not_sent_again_and_stays_the_same_object():
+    def made(count):
+        resumed = replace(series(range(count)), superseded=(series(range(50_000)),), seams=(1.0,))
+        return run_of("a", {"loss": resumed, "eval": series(range(3))})
+
+    replica = RunReplica()
+    first = replica.apply(pickle.loads(pickle.dumps(RunUpdate.between(None, made(5000)))))
+    sent = pickle.dumps(RunUpdate.between(made(5000), made(5001)))
+    second = replica.apply(pickle.loads(sent))
+    assert (len(sent) < 2000, contents(second)) == (True, contents(made(5001)))
+    assert second.series["eval"] is first.series["eval"]
+    assert [len(points) for points in second.series["loss"].superseded] == [50_000]

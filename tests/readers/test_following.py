@@ -14,7 +14,7 @@ from tests.logs import trainer_state, write_json
 from tests.readers.writers import STEPS, WRITERS
 from tests.results import cold, outcome
 from tests.tables import messages, points, settle, write
-from viewer.readers import folders, source, watch
+from viewer.readers import folders, roster, source, watch
 from viewer.readers import messages as requests
 from viewer.readers.library import Library
 from viewer.readers.link import Link
@@ -28,7 +28,7 @@ def clock(monkeypatch):
     """Lets a test move the engine's time forward."""
 
     class Clock:
-        now, time = 1.0, time.time
+        now, time, thread_time = 1.0, time.time, time.thread_time
 
         @classmethod
         def monotonic(cls):
@@ -288,3 +288,34 @@ def test_a_poll_keeps_to_its_budget_yet_reaches_everything_and_the_lively_first(
         set(items),
         True,
     )
+
+
+def test_in_a_hurry_new_points_show_at_once_and_a_new_training_a_little_later(tmp_path, clock, monkeypatch):
+    monkeypatch.setattr(roster, "time", clock)
+    text = "step,loss\n" + "".join(f"{step},{9 - step}\n" for step in range(1, 9))
+    write(tmp_path / "other.csv", LOG)
+    library = following(write(tmp_path / "a.csv", text), tmp_path / "other.csv")
+    _, other = library.runs()
+    library._roster._regroup_at = clock.now + 1
+
+    def hurried(content):
+        write(tmp_path / "a.csv", content)
+        library.poll()
+        while library.work():
+            pass
+        return library.runs(hurried=True)
+
+    assert [(run.last_step, run is other) for run in hurried(text + "9,0\n")] == [(9, False), (2, True)]
+    assert len(hurried(text + "9,0\n1,8.5\n2,7.5\n3,6.5\n")) == 2
+    clock.now, revision = clock.now + 2, library.revision
+    library.work()
+    assert (library.revision > revision, len(library.runs(hurried=True))) == (True, 3)
+
+
+def test_a_file_to_avoid_is_not_touched_when_its_folder_changes(tmp_path, clock, monkeypatch):
+    path, sampled, sample = write(tmp_path / "fatal.csv", LOG), [], source.Source.sample
+    monkeypatch.setattr(source.Source, "sample", lambda self: (sampled.append(self.path), sample(self))[1])
+    library = following(tmp_path, avoid={path})
+    write(path, LOG + "3,0\n")
+    other = write(tmp_path / "b.csv", LOG)
+    assert (len(caught_up(library, clock)), set(sampled)) == (1, {other})

@@ -1,4 +1,4 @@
-"""A sweep that writes as training libraries do, and as rudely. Run as `python -m tests.readers.writers FOLDER`."""
+"""A sweep that writes as rudely as training libraries do: `python -m tests.readers.writers FOLDER`."""
 
 import json
 import shutil

@@ -1,12 +1,16 @@
 """How runs cross from the reading process to the window: only the points that are new."""
 
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from viewer.model.buffer import EMPTY, Buffer, Floats, starts_with
 from viewer.model.run import Run
 from viewer.model.series import Points, Series
 
 _TABLES = ("series", "axes", "system")
+_SMALL_POINTS = 4096
 _Address = tuple[str, str]
 
 
@@ -50,6 +54,39 @@ class RunUpdate:
         return cls(
             _with_tables(new, tables), frozenset(appended), frozenset(same_superseded), frozenset(unchanged)
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Small arrays cross as one, since a pickled array costs as much as some thousands of its points."""
+        arrays: dict[int, tuple[int, Floats]] = {}
+
+        def number(array: Floats | None) -> int:
+            return -1 if array is None else arrays.setdefault(id(array), (len(arrays), array))[0]
+
+        rows = [
+            (table, name, number(s.steps), number(s.values), number(s.times), s.role, s.superseded, s.seams)
+            for table in _TABLES
+            for name, s in getattr(self.run, table).items()
+        ]
+        places = [len(array) if len(array) < _SMALL_POINTS else array for _, array in arrays.values()]
+        small = np.concatenate(
+            [EMPTY, *(array for _, array in arrays.values() if len(array) < _SMALL_POINTS)]
+        )
+        bare = _with_tables(self.run, {table: {} for table in _TABLES})
+        return _unpacked, (bare, rows, places, small, self.appended, self.same_superseded, self.unchanged)
+
+
+def _unpacked(
+    bare: Run, rows: list[Any], places: list[int | Floats], small: Floats, *addresses: frozenset[_Address]
+) -> RunUpdate:
+    arrays: list[Any] = []
+    start = 0
+    for place in places:
+        arrays.append(small[start : (start := start + place)] if isinstance(place, int) else place)
+    arrays.append(None)
+    tables: dict[str, dict[str, Series]] = {table: {} for table in _TABLES}
+    for table, name, steps, values, times, *rest in rows:
+        tables[table][name] = Series(arrays[steps], arrays[values], arrays[times], *rest)
+    return RunUpdate(_with_tables(bare, tables), *addresses)
 
 
 def _outline(series: Series) -> object:

@@ -151,6 +151,7 @@ class Library:
         shelf, backlog = self._shelf, self._backlog
         if not (shelf.walks or backlog):
             self._settle()
+            self.revision += self._roster.is_due
             if self._unsaved:
                 self._unsaved.popitem()[0].save()
                 return True
@@ -183,8 +184,9 @@ class Library:
     def progress(self) -> Progress:
         return self._backlog.progress(searching=any(walk.is_load for walk in self._shelf.walks))
 
-    def runs(self) -> list[Run]:
-        return self._roster.runs()
+    def runs(self, hurried: bool = False) -> list[Run]:
+        """`hurried` is for frequent calls: what new points mean for the grouping may come later."""
+        return self._roster.runs(hurried)
 
     def problems(self) -> list[Problem]:
         shelf = self._shelf

@@ -23,10 +23,10 @@ from viewer.readers.source import Source
 
 _MOST_PROCESSES = 8
 # Rough costs, which only decide how the work is shared.
-_SECONDS_PER_FILE, _SECONDS_PER_BYTE = 1e-3, 1 / 150e6
+_SECONDS_PER_FILE, _SECONDS_PER_BYTE = 3e-3, 1 / 150e6
 # Each process must have this much to do, to repay its start.
 LEAST_SHARE_SECONDS = 0.35
-_BATCH_SECONDS = 0.06
+_BATCH_SECONDS = 0.1
 _PLANNING_SECONDS = 0.05
 _WAIT_SECONDS = 0.02
 

@@ -1,5 +1,6 @@
 """The runs that the open files make up. One that has not changed stays the same object."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,10 @@ from viewer.readers.checkpoints import CheckpointFinder
 from viewer.readers.formats.config_file import ConfigFileReader
 from viewer.readers.part import Part
 from viewer.readers.shelf import Shelf
+from viewer.readers.source import Source
+
+# Grouping looks at every open run, so among many it is not done again for each new point.
+_REST_PER_GROUPING = 60
 
 
 class _Assembled(NamedTuple):
@@ -33,6 +38,10 @@ class Roster:
         self.closed_files: set[Path] = set()
         self._groups: Groups = {}
         self._assembled: dict[str, _Assembled] = {}
+        # What the groups were made from.
+        self._grouped: dict[Source, tuple[int, list[Part]]] = {}
+        self._run_of: dict[Part, str] = {}
+        self._regroup_at, self._is_provisional = 0.0, False
 
     def attach(self, path: Path, run_id: str) -> None:
         self._attached = {path: run_id} | {
@@ -48,6 +57,7 @@ class Roster:
             self._closed[run_id] = opening, own
             files |= own
         self._drop(files)
+        self._grouped, self._run_of = {}, {}
         return files
 
     def reopen(self, below: Path) -> None:
@@ -61,28 +71,59 @@ class Roster:
             return True
         return part.path in self._shelf.sources and self._shelf.sources[part.path].chosen
 
-    def runs(self) -> list[Run]:
-        self._group()
-        shelf = self._shelf
+    @property
+    def is_due(self) -> bool:
+        """A grouping was put off, and its time has come."""
+        return self._is_provisional and time.monotonic() > self._regroup_at
+
+    def runs(self, hurried: bool = False) -> list[Run]:
+        """`hurried` may leave new points in the runs that their files were in, until `is_due`."""
+        shelf, started = self._shelf, time.monotonic()
+        grown = self._grown_runs() if hurried and started < self._regroup_at else None
+        self._is_provisional = grown is not None
+        if grown is None:
+            self._group()
+            self._regroup_at = started + (time.monotonic() - started) * _REST_PER_GROUPING
+            self._assembled = {key: known for key, known in self._assembled.items() if key in self._groups}
         changed = shelf.changed_folders | {folder.parent for folder in shelf.changed_folders}
         shelf.changed_folders.clear()
-        revisions = {part: source.revision for source in shelf.sources.values() for part in source.parts}
-        previous, self._assembled = self._assembled, {}
         checkpoints = CheckpointFinder(self._groups.values(), shelf.folders.keys())
-        for run_id, members in self._groups.items():
-            version = [(part, revisions.get(part) or shelf.sources[part.path].revision) for part in members]
-            known = previous.get(run_id)
-            if known is None or known.version != version:
-                run = assemble(run_id, members, self._attached.keys())
-                moments = (shelf.sources[part.path].updated_at for part in members)
-                run = replace(run, updated_at=max(filter(None, moments), default=None))
-                known = _Assembled(version, run, self._with_folder(run, members, checkpoints))
-            elif changed and any(part.folder in changed or part.path.parent in changed for part in members):
-                run = self._with_folder(known.bare, members, checkpoints)
-                if (run.skipped, run.checkpoints) != (known.run.skipped, known.run.checkpoints):
-                    known = known._replace(run=run)
-            self._assembled[run_id] = known
-        return with_distinct_names([known.run for known in self._assembled.values()])
+        for run_id in self._groups if grown is None else grown:
+            self._assembled[run_id] = self._assemble(run_id, checkpoints, changed)
+        return with_distinct_names([self._assembled[run_id].run for run_id in self._groups])
+
+    def _assemble(self, run_id: str, checkpoints: CheckpointFinder, changed: set[Path]) -> _Assembled:
+        members, known = self._groups[run_id], self._assembled.get(run_id)
+        sources = [self._shelf.sources[part.path] for part in members]
+        version = [(part, source.revision) for part, source in zip(members, sources, strict=True)]
+        if known is None or known.version != version:
+            updated_at = max(filter(None, (source.updated_at for source in sources)), default=None)
+            run = replace(assemble(run_id, members, self._attached.keys()), updated_at=updated_at)
+            return _Assembled(version, run, self._with_folder(run, members, checkpoints))
+        if changed and any(part.folder in changed or part.path.parent in changed for part in members):
+            run = self._with_folder(known.bare, members, checkpoints)
+            if (run.skipped, run.checkpoints) != (known.run.skipped, known.run.checkpoints):
+                return known._replace(run=run)
+        return known
+
+    def _grown_runs(self) -> set[str] | None:
+        """Give each changed file's parts the places of its earlier ones. None if that is not enough."""
+        sources, grown = self._shelf.sources.values(), set()
+        if self._shelf.changed_folders or list(self._grouped) != list(sources):
+            return None
+        for source in [each for each, seen in self._grouped.items() if seen != (each.revision, each.parts)]:
+            earlier = self._grouped[source][1]
+            if [part.key for part in earlier] != [part.key for part in source.parts]:
+                return None
+            for old, new in zip(earlier, source.parts, strict=True):
+                run_id = self._run_of.pop(old, None)
+                if run_id not in self._groups or run_id is None:
+                    return None
+                self._groups[run_id] = [new if part is old else part for part in self._groups[run_id]]
+                self._run_of[new] = run_id
+                grown.add(run_id)
+            self._grouped[source] = source.revision, source.parts
+        return grown
 
     def _group(self) -> None:
         shelf = self._shelf
@@ -106,6 +147,8 @@ class Roster:
         }
         if unwanted:
             self._drop(unwanted)
+        self._grouped = {source: (source.revision, source.parts) for source in shelf.sources.values()}
+        self._run_of = {part: run_id for run_id, members in self._groups.items() for part in members}
 
     def _drop(self, files: set[Path]) -> None:
         still_needed = {part.path for members in self._groups.values() for part in members}

@@ -151,7 +151,7 @@ class Shelf:
         for item in self._watch.changed(cpu_seconds):
             if isinstance(item, Folder):
                 has_news |= self._list_again(item, cpu_seconds is not None, closed)
-            elif item not in self.backlog:
+            elif item not in self.backlog and (cpu_seconds is None or time.monotonic() > item.resting_until):
                 has_news = True
                 self.backlog.add(item)
                 # Its next checkpoint will be beside it, and the next run of a sweep one folder up.
@@ -176,7 +176,8 @@ class Shelf:
         if listing != before:
             self.changed_folders.add(path)
             for file in listing.candidates if len(listing.candidates) <= _MOST_RECONSIDERED else ():
-                if (source := self.sources.get(file)) and source not in self.backlog and source.reconsider():
+                source = self.sources.get(file)
+                if source and source in self._watch and source not in self.backlog and source.reconsider():
                     self.backlog.add(source)
         for file in listing.candidates:
             if file not in self.sources and file not in closed:

@@ -30,6 +30,8 @@ from viewer.readers.tail import AppendReader
 _GROWTH_PER_JUDGEMENT = 1.25
 # A file that holds nothing at all gets this many times the grace, since its run would vanish.
 _GRACES_WHEN_EMPTY = 5
+# Some formats are worked out afresh for each change. Following one must not take a whole core.
+_REST_PER_READ = 2
 # After an error of the kind that a network file system gets over.
 _RETRY_SECONDS = 5.0
 
@@ -57,6 +59,7 @@ class Source:
         self.was_read = self.is_gone = False
         self.revision = 0
         self.size = self.inode = 0
+        self.resting_until = 0.0
         self.updated_at: float | None = None
         self.following, self.is_cached = following and archive is None, cache and archive is None
         self._stamp: object = None
@@ -127,6 +130,7 @@ class Source:
         """
         self.was_read, self.is_gone, self.problem, self._again_at = True, False, None, None
         self.revision += 1
+        started = time.thread_time()
         # Parsing makes millions of short-lived objects and no cycles, so collections would only cost time.
         collecting = gc.isenabled()
         gc.disable()
@@ -139,6 +143,9 @@ class Source:
             if collecting:
                 gc.enable()
         self._show(grace_seconds)
+        self.resting_until = (
+            time.monotonic() + (time.thread_time() - started) * _REST_PER_READ if grace_seconds else 0
+        )
         return self._has_more
 
     def sample(self) -> Sample:

@@ -102,6 +102,9 @@ class LineReader(AppendReader):
         """Whether a last line with no line end may be read. A cut number would be an invented point."""
         return True
 
+    def is_intact(self, throughout: bool) -> bool:
+        return super().is_intact(throughout or bool(self._holes))
+
     def stamp(self) -> object:
         return super().stamp(), bool(self._pending) and self._has_settled(), self._a_hole_was_filled()
 

@@ -38,6 +38,9 @@ class Watch(Generic[Item]):
         self._lively = _Rota[Item]()
         self._changed_at: dict[Item, float] = {}
 
+    def __contains__(self, item: Item) -> bool:
+        return any(item in rota.items for rota in self._rotas.values())
+
     def add(self, item: Item, kind: Kind, changed_at: float | None = None) -> None:
         if item not in self._rotas[kind].items:
             self.discard(item)
@@ -47,7 +50,7 @@ class Watch(Generic[Item]):
 
     def expect(self, item: Item, since: float) -> None:
         """It is likely to change soon."""
-        if any(item in rota.items for rota in self._rotas.values()):
+        if item in self:
             self._changed_at[item] = max(min(since, time.time()), self._changed_at.get(item, 0))
             self._lively.items.setdefault(item)
             if len(self._changed_at) > _MOST_LIVELY:

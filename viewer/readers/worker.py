@@ -133,7 +133,8 @@ class Worker:
 
     def _report(self) -> None:
         started = time.monotonic()
-        runs = {run.id: run for run in self._library.runs()}
+        is_routine = self._reported is not None and not self._was_loading
+        runs = {run.id: run for run in self._library.runs(hurried=is_routine)}
         for run in runs.values():
             if run is not self._sent.get(run.id):
                 self._send(RunUpdate.between(self._sent.get(run.id), run))

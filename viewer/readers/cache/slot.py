@@ -90,7 +90,8 @@ class Slot:
         with contextlib.suppress(Exception):
             is_unchanged = self.is_current()
             if isinstance(reader, AppendReader) or (is_unchanged and self._checksum):
-                stamps = self._stamps if is_unchanged and self._is_settled else None
+                # What looks damaged on NFS may be a hole, which fills with no change to the times.
+                stamps = self._stamps if is_unchanged and self._is_settled and not reader.problems else None
                 label = {"terms": self._terms, "stamps": stamps, "checksum": self._checksum}
                 frozen = freeze(reader)
                 size = sum(memoryview(piece).nbytes for piece in (frozen.description, *frozen.arrays))
