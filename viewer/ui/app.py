@@ -5,11 +5,15 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from viewer.ui.appearance import install_style
+
+if TYPE_CHECKING:
+    from viewer.ui.window import MainWindow
 
 _HOUSEKEEPING_MILLISECONDS = 500
 _THREAD_TURN_SECONDS = 0.0005
@@ -31,6 +35,13 @@ def create_application(offscreen: bool = False) -> QApplication:
 
 
 def run_window(paths: Sequence[str], demo: bool, cache: bool = True) -> int:
+    window = show_window(paths, demo, cache)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: QTimer.singleShot(0, window, QApplication.closeAllWindows))
+    return QApplication.exec()
+
+
+def show_window(paths: Sequence[str] = (), demo: bool = False, cache: bool = True) -> "MainWindow":
     application = create_application()
     from viewer.ui.dialogs.failure import FailureReporter
     from viewer.ui.window import MainWindow
@@ -44,8 +55,6 @@ def run_window(paths: Sequence[str], demo: bool, cache: bool = True) -> int:
     if demo:
         window.opener.open_demo()
     window.show()
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
     # A collection that started in another thread would destroy Qt objects there. The timer also
     # gives Python the chance to see a signal.
     gc.freeze()
@@ -53,7 +62,7 @@ def run_window(paths: Sequence[str], demo: bool, cache: bool = True) -> int:
     housekeeping = QTimer(application, interval=_HOUSEKEEPING_MILLISECONDS)
     housekeeping.timeout.connect(_collect_if_due)
     housekeeping.start()
-    return application.exec()
+    return window
 
 
 def _collect_if_due() -> None:

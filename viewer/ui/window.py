@@ -7,6 +7,7 @@ from PySide6.QtCore import QByteArray, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 
+from viewer.charts.x_axis import XAxis
 from viewer.model.problem import Problem
 from viewer.ui.appearance import Appearance
 from viewer.ui.background import Background
@@ -18,6 +19,8 @@ from viewer.ui.icons import app_icon
 from viewer.ui.monitor import Monitor
 from viewer.ui.opener import Opener
 from viewer.ui.panels.charts import ChartGrid
+from viewer.ui.panels.compare import ComparePage
+from viewer.ui.panels.console import ConsolePage
 from viewer.ui.panels.hardware import HardwarePanel
 from viewer.ui.panels.problems import ProblemsPanel
 from viewer.ui.panels.sidebar import Sidebar
@@ -50,7 +53,10 @@ class MainWindow(QMainWindow):
         self.sidebar = Sidebar(self.workspace, self.appearance)
         self.grid = ChartGrid(CurveSheet(self.workspace, self.state), self.appearance)
         self.system = SystemGrid(self.workspace, self.state, self.appearance)
-        self.tabs = Tabs({"Plots": self.grid, "System": self.system})
+        self.compare = ComparePage(self.workspace, self.state, self.appearance, self.background)
+        self.console = ConsolePage(self.workspace, self.appearance)
+        pages = {"Plots": self.grid, "Compare": self.compare, "System": self.system, "Console": self.console}
+        self.tabs = Tabs(pages)
         self.hardware = HardwarePanel(self.workspace, self.monitor, self.appearance)
         self.problems, self.status = ProblemsPanel(self.appearance), StatusBar()
         self.commands = commands = Commands(self)
@@ -114,6 +120,7 @@ class MainWindow(QMainWindow):
         for grid in (self.grid, self.system):
             grid.export_requested.connect(commands.export_figure)
             grid.copy_requested.connect(commands.copy_figure)
+            grid.point_clicked.connect(self._show_line_of_point)
             grid.state.cursor_changed.connect(self._replay_hardware)
         self.status.follow_button.clicked.connect(commands.follow.trigger)
         self.hardware.export_requested.connect(partial(commands.export_figure, "hardware"))
@@ -172,8 +179,11 @@ class MainWindow(QMainWindow):
         self.status.show_following(on, self.appearance.theme.warning)
 
     def focus_filter(self) -> None:
-        self.toolbar.filter.setFocus()
-        self.toolbar.filter.selectAll()
+        if self.tabs.current is self.console:
+            self.console.focus_search()
+        else:
+            self.toolbar.filter.setFocus()
+            self.toolbar.filter.selectAll()
 
     def leave_detour(self) -> None:
         if self.front_grid.state.maximised:
@@ -215,6 +225,7 @@ class MainWindow(QMainWindow):
         self.hide()
         self.monitor.stop()
         self.recording.finish()
+        self.console.stop()
         self.opener.loader.stop()
         self.background.finish()
         super().closeEvent(event)
@@ -260,6 +271,10 @@ class MainWindow(QMainWindow):
         settings.show_hardware = self.commands.show_hardware.isChecked()
         self.welcome.show_recent(settings.recent)
         self.background.write(None, partial(self._settings_file.save, deepcopy(settings)))
+
+    def _show_line_of_point(self, key: str, axis: XAxis, x: float) -> None:
+        if self.console.show_point(key, axis, x):
+            self.tabs.show_page(self.console)
 
     def _replay_hardware(self) -> None:
         state = self.front_grid.state

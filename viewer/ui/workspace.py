@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from viewer.analysis.direction import flip
 from viewer.analysis.progress import Progress, Sightings, progress_of
 from viewer.charts.labels import short_labels
 from viewer.charts.palette import Colour, least_used_hue, resolve_colour
@@ -49,6 +50,7 @@ class Workspace(QObject):
     changed = Signal()
     selection_changed = Signal()
     highlight_changed = Signal()
+    secrets_changed = Signal()
     # Time has passed, which may have changed a run's state.
     aged = Signal()
 
@@ -56,6 +58,9 @@ class Workspace(QObject):
         super().__init__(parent)
         self.entries: dict[str, Entry] = {}
         self.highlighted_id: str | None = None
+        self.secrets_revealed = False
+        # The user's corrections to which way is better for a metric.
+        self.flipped: frozenset[str] = frozenset()
         self._selected_id: str | None = None
         self._chosen_by_user = False
         # A run can be gone for a moment, as when its reader restarts. It comes back as it was.
@@ -160,6 +165,14 @@ class Workspace(QObject):
         for entry in self._known(run_ids):
             entry.colour = colour
         self._announce()
+
+    def flip(self, name: str) -> None:
+        self.flipped = flip(self.flipped, name)
+        self.changed.emit()
+
+    def reveal_secrets(self, revealed: bool) -> None:
+        self.secrets_revealed = revealed
+        self.secrets_changed.emit()
 
     def _known(self, run_ids: Iterable[str]) -> list[Entry]:
         return [self.entries[run_id] for run_id in run_ids if run_id in self.entries]

@@ -38,8 +38,8 @@ class _Stale(IntFlag):
 class ChartGrid(QAbstractScrollArea):
     export_requested = Signal(str)
     copy_requested = Signal(str)
-    # An XAxis, and the x of the point. Its run is the selected one.
-    point_clicked = Signal(object, float)
+    # The chart's key, its XAxis, and the point's x. Its run is the selected one.
+    point_clicked = Signal(str, object, float)
 
     def __init__(self, sheet: Sheet, appearance: Appearance) -> None:
         super().__init__()
@@ -198,7 +198,7 @@ class ChartGrid(QAbstractScrollArea):
             return self._spare_cards.pop()
         card = Card(self.state, self.viewport())
         card.pointed.connect(self._follow_pointer)
-        card.clicked.connect(self._select_highlighted)
+        card.clicked.connect(self._take_click)
         card.export_requested.connect(self.export_requested)
         card.copy_requested.connect(self.copy_requested)
         card.chart.viewport().installEventFilter(self)
@@ -249,11 +249,13 @@ class ChartGrid(QAbstractScrollArea):
         self._workspace.highlight(line_id)
         self._show_highlight()
 
-    def _select_highlighted(self) -> None:
-        if self._workspace.highlighted_id:
-            self._workspace.select(self._workspace.highlighted_id)
-        if self.state.cursor is not None:
-            self.point_clicked.emit(self.state.x_axis, self.state.cursor)
+    def _take_click(self, card: Card) -> None:
+        """A click on a line selects its run, and one on the selected run's line asks about the point."""
+        run_id, selected = self._workspace.highlighted_id, self._workspace.selected
+        if selected and run_id == selected.run.id and self.state.cursor is not None:
+            self.point_clicked.emit(card.key, self.state.x_axis, self.state.cursor)
+        elif run_id:
+            self._workspace.select(run_id)
 
     def _show_highlight(self) -> None:
         wanted = self._workspace.highlighted_id or self._pointed_id
