@@ -88,7 +88,7 @@ def _slow_stretch(subject: Subject, steps: Floats, costs: Floats) -> _Slow | Non
     levels = row_medians(rows)
     opening = max(len(levels) // 5, 2)
     usual = median(levels[:opening])
-    if levels.max() < _SLOWER * usual:
+    if not 0 < _SLOWER * usual <= levels.max() < np.inf:
         return None
     limit = usual * max(_SLOWER, np.exp(4 * noise(np.log(levels))))
     begins, ends = stretches(levels > limit)

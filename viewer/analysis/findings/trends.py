@@ -53,12 +53,12 @@ def divergence(subject: Subject, curve: Curve) -> Finding | None:
         min(heights[-1] - heights[lowest], rise) / (np.sqrt(2) * wander),
         (heights[-4:].min() - median(heights[max(lowest - 2, 0) : lowest + 3])) / (0.7 * wander),
     )
-    if clearest < _SURE:
+    if not clearest >= _SURE:
         return None
 
     slack = min(0.05 * rise, 0.05 if curve.is_positive else 0.05 * max(abs(best), start - best))
     normal = heights[lowest] + min(max(3 * wander, slack), rise / 2)
-    last_normal = int(np.flatnonzero(heights <= normal)[-1])
+    last_normal = int(np.flatnonzero(heights <= normal).max(initial=lowest))
     onset = _onset(
         scaled(curve.values[starts[last_normal] :][: 2 * count // len(levels) + 2]), normal + scatter
     )
