@@ -13,7 +13,7 @@ import pytest
 from tests.logs import trainer_state, write_json
 from tests.readers.writers import STEPS, WRITERS
 from tests.results import cold, outcome
-from tests.tables import messages, points, settle, write
+from tests.tables import FIXTURES, messages, points, settle, write
 from viewer.readers import folders, roster, source, watch
 from viewer.readers import messages as requests
 from viewer.readers.library import Library
@@ -56,8 +56,8 @@ def caught_up(library, clock, seconds=3):
     return runs
 
 
-def equals_cold(library, clock, *paths):
-    return outcome(caught_up(library, clock), library.problems()) == cold(*paths)
+def expect_cold(library, clock, *paths):
+    assert outcome(caught_up(library, clock), library.problems()) == cold(*paths)
 
 
 def wait_until(condition):
@@ -133,17 +133,17 @@ def test_new_runs_files_and_weights_turn_up_and_environments_do_not(tmp_path, cl
     write(tmp_path / "env" / "pyvenv.cfg", "")
     for skipped in ("env", ".git"):
         write(tmp_path / skipped / "a.csv", LOG)
-    assert equals_cold(library, clock, tmp_path)
+    expect_cold(library, clock, tmp_path)
     write(tmp_path / "deep" / "run" / "checkpoint-50" / "model.pt", "")
     write(tmp_path / "deep" / "run" / "notes.md", "words")
-    assert equals_cold(library, clock, tmp_path)
+    expect_cold(library, clock, tmp_path)
     assert [[each.step for each in run.checkpoints] for run in library.runs()] == [[50]]
 
 
 def test_a_folder_that_is_not_there_yet_opens_when_it_is(tmp_path, clock):
     library = following(tmp_path / "job")
     write(tmp_path / "job" / "a.csv", LOG)
-    assert equals_cold(library, clock, tmp_path / "job")
+    expect_cold(library, clock, tmp_path / "job")
 
 
 def test_a_folder_vanishes_and_returns(tmp_path, clock):
@@ -156,14 +156,14 @@ def test_a_folder_vanishes_and_returns(tmp_path, clock):
     write(away / "run" / "a.csv", LOG + "3,0\n")
     write(away / "other" / "a.csv", LOG)
     away.rename(root)
-    assert equals_cold(library, clock, root)
+    expect_cold(library, clock, root)
 
 
 def test_a_renamed_run_is_not_doubled_and_a_deleted_one_stays(tmp_path, clock):
     write(tmp_path / "old" / "a.csv", LOG)
     library = following(tmp_path)
     (tmp_path / "old").rename(tmp_path / "new")
-    assert equals_cold(library, clock, tmp_path)
+    expect_cold(library, clock, tmp_path)
     shutil.rmtree(tmp_path / "new")
     assert [len(run.main_loss) for run in caught_up(library, clock)] == [2]
 
@@ -173,7 +173,7 @@ def test_deleted_checkpoints_do_not_pile_up(tmp_path, clock):
     for step in range(10, 100, 10):
         write_json(tmp_path / f"checkpoint-{step}" / "trainer_state.json", trainer_state(range(1, step)))
         shutil.rmtree(tmp_path / f"checkpoint-{step - 10}", ignore_errors=True)
-        assert equals_cold(library, clock, tmp_path)
+        expect_cold(library, clock, tmp_path)
     assert (len(library._shelf.sources), len(library._shelf.folders)) == (1, 2)
 
 
@@ -186,7 +186,7 @@ def test_a_log_is_emptied_cut_edited_or_replaced_by_another_kind(tmp_path, clock
     library = following(path, grace_seconds=0.5)
     os.utime(write(path, after), (5, 5))
     caught_up(library, clock)
-    assert equals_cold(library, clock, path)
+    expect_cold(library, clock, path)
 
 
 def test_an_edit_in_the_middle_of_a_large_log_is_noticed(tmp_path, clock):
@@ -219,7 +219,7 @@ def test_a_read_that_failed_for_a_moment_is_tried_again(tmp_path, clock, monkeyp
         caught_up(library, clock)
     assert messages(library.problems()) == ["cannot be read: stale file handle"]
     caught_up(library, clock)
-    assert equals_cold(library, clock, path)
+    expect_cold(library, clock, path)
 
 
 def test_a_closed_run_stays_closed_while_it_trains_on_until_the_user_asks_for_it(tmp_path, clock):
@@ -319,3 +319,25 @@ def test_a_file_to_avoid_is_not_touched_when_its_folder_changes(tmp_path, clock,
     write(path, LOG + "3,0\n")
     other = write(tmp_path / "b.csv", LOG)
     assert (len(caught_up(library, clock)), set(sampled)) == (1, {other})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_runs_that_are_copied_in_end_up_the_same_in_any_order(tmp_path, clock, order):
+    """Which run a file belongs to can depend on a file that comes after it."""
+    files = {
+        path.relative_to(FIXTURES): path.read_bytes()
+        for top in ("tensorboard/mixed", "mlflow/mlruns", "lightning")
+        for path in (FIXTURES / top).rglob("*")
+        if path.is_file()
+    }
+    events = (FIXTURES / "tensorboard/purged/events.out.tfevents.1798170823.host").read_bytes()
+    files |= {Path("keras", split, "events.out.tfevents.1.host"): events for split in ("train", "validation")}
+    files |= {Path("tables", name): LOG for name in ("train.csv", "val.csv")}
+    files[Path("trainer/config.json")] = '{"model_type": "gpt2", "n_layer": 2}'
+    files[Path("trainer/checkpoint-100/trainer_state.json")] = json.dumps(trainer_state())
+    library = following(tmp_path)
+    for name in sorted(files)[::order]:
+        write(tmp_path / name, files[name])
+        library.poll()
+        settle(library)
+    expect_cold(library, clock, tmp_path)

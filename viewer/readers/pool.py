@@ -6,6 +6,7 @@ copies of sources and sends them back read. Whatever one fails at, the leader do
 
 import contextlib
 import io
+import math
 import os
 import queue
 import threading
@@ -100,12 +101,7 @@ class Pool:
         for source in chain(backlog.new, backlog.begun):
             if seconds >= _BATCH_SECONDS or len(batch) >= waiting // 2:
                 break
-            if (
-                source in backlog.loading
-                and source.is_portable
-                and source.path not in self._avoid
-                and self._cost(source)
-            ):
+            if self._may_lend(source):
                 batch.append(source)
                 seconds += self._cost(source)
         if not batch:
@@ -117,6 +113,17 @@ class Pool:
             return
         for source in batch:
             backlog.lend(source, member)
+
+    def _may_lend(self, source: Source) -> bool:
+        if source not in self._backlog.loading or not source.is_portable or source.path in self._avoid:
+            return False
+        # The leader reads the start of a long log, so that its run shows at once. JSON is mostly read whole.
+        is_next = (
+            not source.was_read
+            and len(self._backlog.new) <= _MOST_PROCESSES
+            and source.path.suffix != ".json"
+        )
+        return 0 < self._cost(source) < (_BATCH_SECONDS if is_next else math.inf)
 
     def _take_answer(self, member: "_Member") -> list[Source]:
         answer = member.answer()

@@ -3,22 +3,21 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 from typing import NamedTuple
 
+from viewer.readers.arrivals import events_below, files_around, files_in
 from viewer.readers.backlog import Backlog
 from viewer.readers.departures import Departures
 from viewer.readers.discover import Listing
 from viewer.readers.folders import Folder
+from viewer.readers.producers.mlflow_layout import VALUE_FOLDERS
 from viewer.readers.reader import DocumentReader
 from viewer.readers.rules import RuleBook
 from viewer.readers.search import Search
 from viewer.readers.source import Source
 from viewer.readers.watch import Kind, Watch
-
-# More files than this in a folder are a sweep, where none takes its meaning from the others.
-_MOST_RECONSIDERED = 24
 
 
 class Walk(NamedTuple):
@@ -45,6 +44,7 @@ class Shelf:
         self._real_path_of: dict[Path, str] = {}
         self._watch = Watch[Source | Folder]()
         self._departures = Departures()
+        self._kinds: dict[Source, type] = {}
 
     def source_at(self, path: Path) -> Source | None:
         return self.sources.get(self._real_paths.get(os.path.realpath(path), path))
@@ -86,6 +86,7 @@ class Shelf:
         if source := self.sources.pop(path, None):
             self.set_aside(source)
             self._departures.forget(source)
+            self._kinds.pop(source, None)
             del self.openings[path]
             self._real_paths.pop(self._real_path_of.pop(path), None)
             for search in self.searches.values():
@@ -133,11 +134,16 @@ class Shelf:
 
     def note_read(self, source: Source) -> None:
         """It has been read to its end."""
+        is_late = source not in self.backlog.loading
         self.backlog.discard(source)
         if source.reader is None:
             self.changed_folders.add(source.folder)
         if not source.following:
             return
+        if self._kinds.get(source) is not type(source.reader):
+            self._kinds[source] = type(source.reader)
+            if is_late and source.reader:
+                self._note_arrival(source)
         is_log = source.reader is not None and not isinstance(source.reader, DocumentReader)
         self._watch.add(source, Kind.LOG if is_log else Kind.OTHER, source.updated_at)
         for gone in self._departures.no_longer_needed(source, self.sources.values()):
@@ -149,6 +155,8 @@ class Shelf:
         """Queue what has changed, and say whether anything has."""
         has_news = False
         for item in self._watch.changed(cpu_seconds):
+            if item not in self._watch:  # It went with one before it.
+                continue
             if isinstance(item, Folder):
                 has_news |= self._list_again(item, cpu_seconds is not None, closed)
             elif item not in self.backlog and (cpu_seconds is None or time.monotonic() > item.resting_until):
@@ -158,6 +166,26 @@ class Shelf:
                 for near in filter(None, map(self.folders.get, (item.folder, item.folder.parent))):
                     self._watch.expect(near, time.time())
         return has_news
+
+    def _note_arrival(self, log: Source) -> None:
+        self._reconsider(files_around(log.path, self.folders))
+        self._reconsider(events_below(log.path, self.folders), in_any_case=True)
+        if folder := self.folders.get(log.folder):
+            folder.doubt()
+
+    def _reconsider(self, files: Iterable[Path], in_any_case: bool = False) -> None:
+        for source in filter(None, map(self.sources.get, files)):
+            if source in self._watch and source.reconsider(in_any_case):
+                self.backlog.add(source)
+
+    def _leave(self, tops: set[Path]) -> None:
+        """Folders that were entered before it was clear that one reader takes the whole MLflow run."""
+        for path in list(self.folders) if tops & self.folders.keys() else ():
+            if path in tops or not tops.isdisjoint(path.parents):
+                self._watch.discard(folder := self.folders.pop(path))
+                self.changed_folders.add(path)
+                for file in folder.listing.candidates:
+                    self.drop(file)
 
     def _list_again(self, folder: Folder, may_rest: bool, closed: Set[Path]) -> bool:
         before, was_gone, search = folder.listing, folder.is_gone, folder.search
@@ -175,10 +203,9 @@ class Shelf:
         listing, waiting = folder.listing, (len(self.backlog), len(self.walks))
         if listing != before:
             self.changed_folders.add(path)
-            for file in listing.candidates if len(listing.candidates) <= _MOST_RECONSIDERED else ():
-                source = self.sources.get(file)
-                if source and source in self._watch and source not in self.backlog and source.reconsider():
-                    self.backlog.add(source)
+            self._reconsider(files_in(folder))
+        if "meta.yaml" in (file.name for file in files_in(folder)):
+            self._leave({path / name for name in VALUE_FOLDERS} - set(subfolders))
         for file in listing.candidates:
             if file not in self.sources and file not in closed:
                 self.add_file(file, search.opening, search, is_load=False)

@@ -108,13 +108,13 @@ class Source:
         self.start_again()
         self.problem, self._stamp, self._again_at = None, self._current_stamp(), None
 
-    def reconsider(self) -> bool:
+    def reconsider(self, in_any_case: bool) -> bool:
         """For when the files beside it have changed. True if it is to be read again."""
         with contextlib.suppress(Exception):
-            if self.was_read and self.is_portable and not isinstance(self.reader, FinishedReader):
+            if self.is_portable and not self._has_more and not isinstance(self.reader, FinishedReader):
                 kind = self._format_of(self.sample())
                 is_misplaced = self.reader is not None and placement_of(self.location) != self._placement
-                if kind and (is_misplaced or kind is not type(self.reader)):
+                if kind and (in_any_case or is_misplaced or kind is not type(self.reader)):
                     self._forget_reader()
                     return True
         return False
@@ -221,13 +221,14 @@ class Source:
         self._stamp = self._current_stamp()
         sample, (size, checksum) = self.sample(), self._judged_by
         only_grew = xxh3_64_digest(sample.head[:size]) == checksum
-        is_young = sample.is_whole and len(sample.head) < size * _GROWTH_PER_JUDGEMENT
-        if only_grew and (len(sample.head) == size or (is_young and self.parts)):
+        is_log = isinstance(self.reader, AppendReader)
+        grew_little = is_log and sample.is_whole and len(sample.head) < size * _GROWTH_PER_JUDGEMENT
+        if only_grew and (len(sample.head) == size or (grew_little and self.parts)):
             return False
         self._judged_by = len(sample.head), xxh3_64_digest(sample.head)
         if kind := self._format_of(sample):
             return kind is not type(self.reader) or sample.is_packed
-        return not only_grew and isinstance(self.reader, AppendReader)
+        return is_log and not only_grew
 
     def _take_error(self, error: Exception) -> None:
         if isinstance(error, TooManySeries):
@@ -288,7 +289,7 @@ class Source:
         with contextlib.suppress(OSError):
             if self.archive:
                 self.updated_at = self.archive.archive.stat().st_mtime
-            elif self.reader and len(files := files_read_by(type(self.reader), self.location)) > 1:
+            elif self.reader and len(files := files_read_by(type(self.reader), self.location, ())) > 1:
                 self.updated_at = max(file.stat().st_mtime for file in files)
 
     def _current_stamp(self) -> object:
