@@ -18,6 +18,7 @@ class Backlog:
         self.begun: OrderedDict[Source, None] = OrderedDict()
         # Being read by another process.
         self.lent: dict[Source, object] = {}
+        self.read_elsewhere: dict[Source, int] = {}
         # Those that the user is waiting for, with their sizes. The others merely changed while followed.
         self.loading: dict[Source, int] = {}
         self._files_found = self._bytes_found = self._bytes_done = 0
@@ -53,11 +54,12 @@ class Backlog:
 
     def recall(self, source: Source) -> None:
         """What the other process makes of it will be ignored."""
+        self.read_elsewhere.pop(source, None)
         if self.lent.pop(source, None):
             self.add(source)
 
     def discard(self, source: Source) -> None:
-        for queue in (self.new, self.begun, self.lent):
+        for queue in (self.new, self.begun, self.lent, self.read_elsewhere):
             queue.pop(source, None)
         self._bytes_done += self.loading.pop(source, 0)
 
@@ -66,7 +68,8 @@ class Backlog:
 
     def progress(self, searching: bool) -> Progress:
         under_way = (source for source in chain(self.begun, self.lent) if source in self.loading)
-        done = self._bytes_done + sum(min(source.bytes_read, self.loading[source]) for source in under_way)
+        read = (min(self.read_elsewhere.get(s, s.bytes_read), self.loading[s]) for s in under_way)
+        done = self._bytes_done + sum(read)
         return Progress(
             self._files_found, self._files_found - len(self.loading), searching, self._bytes_found, done
         )

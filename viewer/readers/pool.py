@@ -15,6 +15,7 @@ import weakref
 from collections.abc import Set
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from viewer.readers import children, messages
 from viewer.readers.backlog import Backlog
@@ -30,6 +31,14 @@ LEAST_SHARE_SECONDS = 0.35
 _BATCH_SECONDS = 0.1
 _PLANNING_SECONDS = 0.05
 _WAIT_SECONDS = 0.02
+
+
+class Answer(NamedTuple):
+    """For each source of a batch."""
+
+    bytes_read: list[int]
+    copies: list[Source] | None
+    is_final: bool
 
 
 class Pool:
@@ -131,13 +140,14 @@ class Pool:
             self._has_failed = True
             self._let_go(member)
             return []
-        copies, is_final = answer
         finished = []
-        for source, copy in zip(member.batch, copies, strict=True):
+        for index, source in enumerate(member.batch):
             if self._backlog.lent.get(source) is member:
-                source.take_over(copy)
-                finished += [source] if is_final else []
-        if is_final:
+                self._backlog.read_elsewhere[source] = answer.bytes_read[index]
+                if answer.copies:
+                    source.take_over(answer.copies[index])
+                finished += [source] if answer.is_final else []
+        if answer.is_final:
             member.batch = []
         else:
             member.listen()
@@ -166,12 +176,12 @@ class _Member:
         """A thread only waits. Beside a busy leader it would get the GIL too seldom to do the copying."""
         threading.Thread(target=self._wait_for_answer, args=(job,), daemon=True).start()
 
-    def answer(self) -> tuple[list[Source], bool] | None:
-        """The copies of the batch, and whether they are read to the end. None if the member has died."""
+    def answer(self) -> Answer | None:
+        """None if the member has died."""
         assert self._process.stdout
         with contextlib.suppress(Exception):
             description, *arrays = messages.read_pieces(self._process.stdout)
-            answer: tuple[list[Source], bool] = thaw(Frozen(description, arrays), trusted=True)
+            answer: Answer = thaw(Frozen(description, arrays), trusted=True)
             return answer
         return None
 

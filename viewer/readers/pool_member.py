@@ -10,11 +10,13 @@ from typing import BinaryIO
 
 from viewer.readers import children, messages
 from viewer.readers.cache.state import Frozen, freeze, thaw
+from viewer.readers.pool import Answer
 from viewer.readers.source import Source
 
 # A window sees a long file grow. Each glimpse sends all of it, so the waits between them get longer.
 _FIRST_GLIMPSE_SECONDS = 0.5
 _GLIMPSE_GROWTH = 1.6
+_COUNT_SECONDS = 0.2
 
 
 def main() -> None:
@@ -32,19 +34,22 @@ def main() -> None:
 
 def _read(batch: list[Source], output: BinaryIO) -> None:
     wait = _FIRST_GLIMPSE_SECONDS
-    glimpse_at = time.monotonic() + wait
+    glimpse_at, count_at = time.monotonic() + wait, time.monotonic() + _COUNT_SECONDS
     for source in batch:
         while source.read():
             if source.following and source.is_portable and time.monotonic() > glimpse_at:
-                _send(batch, False, output)
+                _send(batch, batch, False, output)
                 wait *= _GLIMPSE_GROWTH
                 glimpse_at = time.monotonic() + wait
+            elif time.monotonic() > count_at:
+                _send(batch, None, False, output)
+                count_at = time.monotonic() + _COUNT_SECONDS
         source.save()
-    _send(batch, True, output)
+    _send(batch, batch, True, output)
 
 
-def _send(batch: list[Source], is_final: bool, output: BinaryIO) -> None:
-    frozen = freeze((batch, is_final), trusted=True)
+def _send(batch: list[Source], copies: list[Source] | None, is_final: bool, output: BinaryIO) -> None:
+    frozen = freeze(Answer([source.bytes_read for source in batch], copies, is_final), trusted=True)
     messages.write_pieces(output, [frozen.description, *frozen.arrays])
 
 
