@@ -1,0 +1,252 @@
+"""Choosing runs by text or by an expression, as in `lr > 1e-4 and gpu ~ A100`.
+
+    either     = all ("or" all)*
+    all        = one ("and"? one)*
+    one        = "not" one | "(" either ")" | subject operator value | word
+    subject    = word | ("best" | "last" | "best_step") "(" word ")"
+
+The text is parsed, and nothing in it reaches Python or a regular expression.
+"""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from viewer.analysis.lookup import meanings
+from viewer.analysis.values import Value, natural_key, value_text
+from viewer.model.run import Run
+
+_Test = Callable[[Run, str, Set[str]], bool]
+
+_TOKEN = re.compile(
+    r"""(?P<quoted>"[^"]*"|'[^']*'|`[^`]*`|“[^”]*”)|(?P<operator>[<>=!]=|!~|[<>=~≤≥≠])|(?P<mark>&&?|\|\|?|[()!])"""
+    r"""|(?P<word>[^\s"'`“()<>=~≤≥≠!&|][^\s()<>=~≤≥≠!&|]*)|(?P<unclosed>\S)"""
+)
+_SPELLINGS = {
+    "&": "and",
+    "&&": "and",
+    "|": "or",
+    "||": "or",
+    "!": "not",
+    "==": "=",
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+}
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9}
+_FUNCTIONS = ("best", "last", "best_step")
+_DEEPEST = 50
+
+
+class FilterError(ValueError):
+    def __init__(self, message: str, position: int) -> None:
+        super().__init__(f"{message} (at character {position + 1})")
+        # `position` counts from 0, and is the text's length where something is missing at the end.
+        self.message, self.position = message, position
+
+
+@dataclass(frozen=True)
+class Filter:
+    _test: _Test
+    # The fields that it asks about, as they were typed.
+    subjects: tuple[str, ...]
+
+    def __call__(self, run: Run, name: str = "", flipped: Set[str] = frozenset()) -> bool:
+        """`name` is the one on display. Words match it, and the run's own too."""
+        return self._test(run, name or run.name, flipped)
+
+    def unknown_in(self, runs: Sequence[Run]) -> list[str]:
+        """The subjects that none of the runs has, which are probably misspelt."""
+        return [
+            subject
+            for subject in self.subjects
+            if subject.lower() != "state" and all(next(meanings(subject, run), None) is None for run in runs)
+        ]
+
+
+def parse_filter(text: str) -> Filter:
+    """Raises FilterError. An empty text lets every run through."""
+    parser = _Parser(text)
+    test = parser.whole()
+    return Filter(test, tuple(dict.fromkeys(parser.subjects)))
+
+
+class _Token(NamedTuple):
+    # "word", "quoted", "operator", "end", or the text itself for "and", "or", "not", "(" and ")".
+    kind: str
+    text: str
+    position: int
+
+
+def _tokens(text: str) -> list[_Token]:
+    tokens = []
+    for found in _TOKEN.finditer(text):
+        kind, word = found.lastgroup or "", _SPELLINGS.get(found[0], found[0])
+        if kind == "unclosed":
+            raise FilterError("This quote is never closed", found.start())
+        if kind == "mark" or word.lower() in ("and", "or", "not"):
+            kind = word.lower()
+        tokens.append(_Token(kind, word[1:-1] if kind == "quoted" else word, found.start()))
+    return [*tokens, _Token("end", "", len(text))]
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._tokens, self._at = _tokens(text), 0
+        self.subjects: list[str] = []
+
+    def whole(self) -> _Test:
+        if self._next.kind == "end":
+            return lambda *_: True
+        test = self._either(0)
+        if self._next.kind != "end":
+            raise FilterError("This “)” closes nothing", self._next.position)
+        return test
+
+    @property
+    def _next(self) -> _Token:
+        return self._tokens[self._at]
+
+    def _take(self, *kinds: str) -> _Token | None:
+        if self._next.kind not in kinds:
+            return None
+        self._at += 1
+        return self._tokens[self._at - 1]
+
+    def _either(self, depth: int) -> _Test:
+        tests = [self._all(depth)]
+        while self._take("or"):
+            tests.append(self._all(depth))
+        return tests[0] if len(tests) == 1 else lambda *run: any(test(*run) for test in tests)
+
+    def _all(self, depth: int) -> _Test:
+        tests = [self._one(depth)]
+        while self._take("and") or self._next.kind not in ("or", ")", "end"):
+            tests.append(self._one(depth))
+        return tests[0] if len(tests) == 1 else lambda *run: all(test(*run) for test in tests)
+
+    def _one(self, depth: int) -> _Test:
+        if depth > _DEEPEST:
+            raise FilterError("This is nested too deeply", self._next.position)
+        if self._take("not"):
+            opposite = self._one(depth + 1)
+            return lambda *run: not opposite(*run)
+        if opening := self._take("("):
+            test = self._either(depth + 1)
+            if not self._take(")"):
+                raise FilterError("This “(” is never closed", opening.position)
+            return test
+        word = self._take("word", "quoted")
+        if word is None:
+            raise FilterError(self._missing(), self._next.position)
+        subject = self._call(word) or word.text
+        sign = self._take("operator")
+        if sign is None:
+            if subject != word.text:
+                raise FilterError("A comparison, such as “< 2”, is missing", self._next.position)
+            return lambda run, name, _: _contains(name, subject) or _contains(run.name, subject)
+        value = self._take("word", "quoted")
+        if value is None:
+            raise FilterError(f"A value is missing after “{sign.text}”", self._next.position)
+        number = _number(value.text)
+        if sign.text in _ORDERS and number is None and value.kind == "word" and not _is_version(value.text):
+            raise FilterError(f"“{value.text}” is not a number", value.position)
+        self.subjects.append(subject)
+        return _comparison(subject, sign.text, value.text, number)
+
+    def _call(self, word: _Token) -> str | None:
+        """`best(eval_loss)`, as the field's key."""
+        kinds = [token.kind for token in self._tokens[self._at : self._at + 3]]
+        if word.text.lower() not in _FUNCTIONS or kinds not in (["(", "word", ")"], ["(", "quoted", ")"]):
+            return None
+        if self._next.position != word.position + len(word.text):  # `best (old)` is a run's name.
+            return None
+        self._at += 3
+        return f"{word.text.lower()}:{self._tokens[self._at - 2].text}"
+
+    def _missing(self) -> str:
+        if self._next.kind == "operator":
+            return f"A field's name is missing before “{self._next.text}”"
+        if self._at:
+            return f"Something is missing after “{self._tokens[self._at - 1].text}”"
+        return f"Something is missing before “{self._next.text}”"
+
+
+def _number(text: str) -> float | None:
+    multiple = _MULTIPLES.get(text[-1:].lower())
+    digits = re.sub(r",(?=\d{3}(\D|$))", "", text[:-1] if multiple else text)
+    try:
+        return (
+            int(digits)
+            if digits.isdecimal() and len(digits) < 99 and not multiple
+            else float(digits) * (multiple or 1)
+        )
+    except ValueError:
+        return None
+
+
+def _is_version(text: str) -> bool:
+    return bool(re.fullmatch(r"\d+([.-]\d+)+(\+\w+)?", text))
+
+
+def _comparison(subject: str, sign: str, text: str, number: float | None) -> _Test:
+    is_name = subject.lower() == "name"
+
+    def test(run: Run, name: str, flipped: Set[str]) -> bool:
+        if is_name:
+            agree = all if sign.startswith("!") else any
+            return agree(_holds(each, sign, text, number) for each in (name, run.name))
+        first = None
+        # `loss < 2` is about the curve, and `loss = mse` about the setting.
+        for value in meanings(subject, run, flipped):
+            if isinstance(value, str) == (number is None) or "~" in sign:
+                return _holds(value, sign, text, number)
+            first = value if first is None else first
+        if first is not None:
+            return _holds(first, sign, text, number)
+        if subject.lower() == "state":
+            return sign.startswith("!")
+        # A sweep's folders are often named `lr=0.1`, and say it nowhere else.
+        return sign == "=" and any(_names_setting(each, f"{subject}={text}") for each in (name, run.name))
+
+    return test
+
+
+def _names_setting(name: str, setting: str) -> bool:
+    _, found, rest = name.casefold().partition(setting.casefold())
+    return bool(found) and not re.match(r"\.?\d", rest)
+
+
+def _holds(value: Value, sign: str, text: str, number: float | None) -> bool:
+    if "~" in sign:
+        return _contains(value_text(value), text) == (sign == "~")
+    if isinstance(value, str) or number is None:
+        if sign in _ORDERS:
+            # Versions have an order, but "null" is not more than 5.
+            is_ordered = isinstance(value, str) and value[:1].isdigit() == text[:1].isdigit()
+            return is_ordered and _ORDERS[sign](natural_key(value), natural_key(text))
+        wanted = "null" if text.casefold() == "none" and value == "null" else text.casefold()
+        return (value_text(value).casefold() == wanted) == (sign == "=")
+    if math.isnan(value) or math.isnan(number):
+        equal = math.isnan(value) and math.isnan(number)
+    else:
+        # A logged 3e-4 may have been through a float32.
+        equal = value == number or (isinstance(value, float) and math.isclose(value, number, rel_tol=2e-7))
+    if sign in _ORDERS:
+        return "=" in sign if equal else _ORDERS[sign](value, number)
+    return equal == (sign == "=")
+
+
+def _contains(text: str, pattern: str) -> bool:
+    """In any case, and `*` stands for anything."""
+    text, at = text.casefold(), 0
+    for part in pattern.casefold().split("*"):
+        at = text.find(part, at)
+        if at < 0:
+            return False
+        at += len(part)
+    return True

@@ -1,0 +1,109 @@
+"""Labels such as `lr=3e-4 seed=2` for runs whose names say nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+from viewer.analysis.settings import Settings, common_name, separating, settings_of
+from viewer.analysis.values import Value, value_text
+from viewer.model.run import Run
+from viewer.model.units import format_number
+
+_MOST_SETTINGS = 4
+_STAMP = r"\d{4}-?\d\d-?\d\d([-_T ]?\d\d[-_:.]?\d\d([-_:.]?\d\d)?([._]\d+)?)?|\d\d-\d\d-\d\d|\d{10}(\.\d+)?"
+_UUID = r"[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_SERIAL = re.compile(
+    rf"(v\d+-)?({_STAMP})|{_UUID}|\d+|(offline-run|dryrun|run)-\d{{8}}_\d{{6}}-.+|[0-9a-f]{{5}}_\d{{5}}"
+    r"|(version|run|trial|exp|experiment|job|train|log|logs|output|slurm)[-_ ]?\d*|(?=.*\d)[0-9a-f]{7,}"
+    r"|[a-z]{3}\d\d_\d\d-\d\d-\d\d.*|events\.out\.tfevents.*",
+    re.IGNORECASE,
+)
+_STAMPED = re.compile(rf"(?P<stem>.+?)[-_ ](?P<serial>{_STAMP}|{_UUID})")
+# How the readers tell namesakes apart.
+_QUALIFIED = re.compile(r"(?P<stem>.+) \((?P<serial>[^()]+)\)")
+_LONGEST_NAME = 200
+
+_known: dict[str, tuple[object, list[str]]] = {}
+
+
+def telling_names(runs: Sequence[Run]) -> list[str]:
+    """A name for each run, in order. A run keeps its own if that is telling, or if no config differs."""
+    names = [run.name for run in runs]
+    uses = Counter(names)
+    families: dict[str, list[tuple[int, str]]] = {}
+    for index, run in enumerate(runs):
+        stem, serial = _split(run.name, _wandb_id(run))
+        if serial or uses[run.name] > 1:
+            families.setdefault(stem, []).append((index, serial))
+    for stem in _known.keys() - families.keys():
+        _known.pop(stem, None)
+    for stem, members in families.items():
+        family = [runs[index] for index, _ in members]
+        version = members, [(run.name, settings_of(run)) for run in family]
+        known = _known.get(stem)
+        if known is None or known[0] != version:
+            known = _known[stem] = version, _labelled(stem, family, [serial for _, serial in members])
+        for (index, _), label in zip(members, known[1], strict=True):
+            names[index] = label
+    return names
+
+
+def _wandb_id(run: Run) -> str:
+    """Eight random letters look like any word, but the folder says that they are an id."""
+    return run.path[-8:] if run.path[-9:-8] == "-" and "run-" in run.path[-40:] else ""
+
+
+@lru_cache(maxsize=16384)
+def _split(name: str, known_id: str) -> tuple[str, str]:
+    """The part of a name that means something, and the part that only numbers it."""
+
+    def is_serial(text: str) -> bool:
+        return all(
+            part == known_id or _SERIAL.fullmatch(part) or _is_random(part) for part in text.split("/")
+        )
+
+    if len(name) > _LONGEST_NAME:
+        return name, ""
+    if is_serial(name):
+        return "", name
+    if (found := _QUALIFIED.fullmatch(name)) and is_serial(found["serial"]):
+        return ("", name) if is_serial(found["stem"]) else (found["stem"], found["serial"])
+    found = _STAMPED.fullmatch(name)
+    return ("" if is_serial(found["stem"]) else found["stem"], found["serial"]) if found else (name, "")
+
+
+def _is_random(text: str) -> bool:
+    """`3x7k2abq`, but not `resnet50` or `gpt2tiny`."""
+    return bool(re.fullmatch(r"[a-z0-9]{8}", text)) and len(re.findall(r"[a-z]+|\d+", text)) > 4
+
+
+def _labelled(stem: str, family: list[Run], serials: list[str]) -> list[str]:
+    names = separating(family, _MOST_SETTINGS)
+    settings = [settings_of(run) for run in family]
+    shorts = [common_name(name) for name in names]
+    columns = [
+        _captions(name, short if shorts.count(short) == 1 else name, settings)
+        for name, short in zip(names, shorts, strict=True)
+    ]
+    labels = [" ".join(filter(None, (column[row] for column in columns))) for row in range(len(family))]
+    uses = Counter(labels)
+    return [
+        " ".join(filter(None, (stem, label, f"({serial})" if serial and uses[label] > 1 else "")))
+        if label
+        else run.name
+        for run, label, serial in zip(family, labels, serials, strict=True)
+    ]
+
+
+def _captions(name: str, short: str, settings: list[Settings]) -> list[str]:
+    values = [each.config.get(name) for each in settings]
+    distinct = {value for value in values if value is not None}
+    texts = {value: _brief(value) for value in distinct}
+    if len(set(texts.values())) < len(distinct):
+        texts = {value: value_text(value) for value in distinct}
+    return ["" if value is None else f"{short}={texts[value]}" for value in values]
+
+
+def _brief(value: Value) -> str:
+    return format_number(value, 3).replace(",", "") if isinstance(value, float) else str(value)
