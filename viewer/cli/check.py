@@ -8,6 +8,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from rich.console import Console
@@ -17,9 +18,11 @@ from rich.text import Text
 from viewer.analysis.direction import flip, with_direction
 from viewer.analysis.findings import SEVERITIES, Finding, findings_of
 from viewer.cli.reading import add_path_arguments, read_runs
+from viewer.model.masking import masked_run
 from viewer.model.problem import printable
 from viewer.model.roles import metric_key
 from viewer.model.run import Run
+from viewer.model.secrets import masked_text
 from viewer.model.units import count_of
 
 _TROUBLE = 3
@@ -44,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     runs, _ = read_runs(args.paths, args.cache)
     flipped = _directions(args, runs)
-    checked = [(each, findings_of(each, flipped)) for each in runs]
+    checked = [(masked_run(each), list(map(_masked, findings_of(each, flipped)))) for each in runs]
     if args.json:
         found = [_as_json(each, finding) for each, findings in checked for finding in findings]
         print(json.dumps({"format": 1, "findings": found}, indent=2, allow_nan=False))
@@ -56,6 +59,11 @@ def run(args: argparse.Namespace) -> int:
     if not runs:
         return 1
     return _TROUBLE if any(finding.severity != "info" for _, found in checked for finding in found) else 0
+
+
+def _masked(finding: Finding) -> Finding:
+    """A crash quotes the log's last error line."""
+    return replace(finding, title=masked_text(finding.title), message=masked_text(finding.message))
 
 
 def _directions(args: argparse.Namespace, runs: Sequence[Run]) -> frozenset[str]:

@@ -5,15 +5,19 @@ import json
 
 from viewer.cli.info_json import describe
 from viewer.cli.reading import add_path_arguments, read_runs
+from viewer.model.masking import masked_problem, masked_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_path_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print strict JSON, for scripts")
+    parser.add_argument("--reveal", action="store_true", help="show tokens, keys and passwords as logged")
 
 
 def run(args: argparse.Namespace) -> int:
     runs, problems = read_runs(args.paths, args.cache)
+    if not args.reveal:
+        runs, problems = list(map(masked_run, runs)), list(map(masked_problem, problems))
     if args.json:
         print(json.dumps(describe(runs, problems), indent=2, allow_nan=False))
     else:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from viewer.model.masking import masked_problem
 from viewer.model.problem import Problem, printable
 from viewer.model.run import Run
 from viewer.model.units import count_of
@@ -48,7 +49,7 @@ def add_cache_argument(parser: argparse.ArgumentParser) -> None:
 
 def print_problems(problems: Iterable[Problem]) -> None:
     for problem in problems:
-        print(printable(f"runview: {problem}"), file=sys.stderr)
+        print(printable(f"runview: {masked_problem(problem)}"), file=sys.stderr)
 
 
 def _finish_with_progress(library: "Library") -> None:
