@@ -85,7 +85,7 @@ def test_six_pico_runs(case):
         "paloma",
         True,
     )
-    low, high = paloma.fitted_y(paloma.x_extent())
+    low, high = paloma.fitted_y(paloma.x_extent)
     assert 10**low < 5.9e4 < 5.0e30 < 10**high
     last = arrange(metrics)[-1]
     assert (last.title, [metric.title for metric in last.metrics]) == (CONSTANT, ["inf_nan_count"])

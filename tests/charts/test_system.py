@@ -37,7 +37,7 @@ def test_readings_land_on_the_step_that_was_being_taken():
 def test_on_elapsed_time_every_reading_shows_and_the_loss_starts_late():
     charts = charts_of(watched_run(), TIME)
     assert spec_of(charts, "gpu.N.percent").lines[0].trace.x.tolist() == list(range(101))
-    assert spec_of(charts, "loss").x_extent() == (10, 100)
+    assert spec_of(charts, "loss").x_extent == (10, 100)
     assert charts.remark == ""
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Metric:
     role: Role
     names: list[str] = field(default_factory=list)
     # The values that it stands still at, or None once it has been seen to change.
-    levels: set[float] | None = field(default_factory=set)
+    levels: frozenset[float] | None = frozenset()
     longest: int = 0
 
     @property
@@ -51,25 +51,38 @@ class Section:
     metrics: list[Metric]
 
 
-_per_run: WeakKeyDictionary[Run, dict[str, Metric]] = WeakKeyDictionary()
+class _Contents(dict[str, Metric]):
+    """One run's metrics. The runs of a sweep have the same, and then share one object."""
 
 
-def _contents(run: Run) -> dict[str, Metric]:
-    if run not in _per_run:
-        contents: dict[str, Metric] = {}
-        for name, series in run.series.items():
-            _include(contents, Metric(metric_key(name), series.role, [name], _levels(series), len(series)))
-        for metric in contents.values():  # The fullest series leads its chart.
-            metric.names.sort(key=lambda name: -len(run.series[name]))
+_per_run: WeakKeyDictionary[Run, _Contents] = WeakKeyDictionary()
+_by_outline: WeakValueDictionary[tuple[object, ...], _Contents] = WeakValueDictionary()
+
+
+def _contents(run: Run) -> _Contents:
+    contents = _per_run.get(run)
+    if contents is None:
+        # The fullest series leads its chart.
+        longest_first = sorted(run.series, key=lambda name: -len(run.series[name].values))
+        rows = [
+            (name, each.role, _levels(each), min(len(each.values), 3)) for name, each in run.series.items()
+        ]
+        contents = _by_outline.get(outline := (*rows, *longest_first))
+        if contents is None:
+            contents = _by_outline[outline] = _Contents()
+            for name, role, levels, longest in rows:
+                _include(contents, Metric(metric_key(name), role, [name], levels, longest))
+            for metric in contents.values():
+                metric.names.sort(key=lambda name: -len(run.series[name]))
         _per_run[run] = contents
-    return _per_run[run]
+    return contents
 
 
-def _levels(series: Series) -> set[float] | None:
+def _levels(series: Series) -> frozenset[float] | None:
     values = series.values
-    if len(values) and (values[0] != values[-1] or np.any(values != values[0])):
+    if len(values) and (values.item(0) != values.item(-1) or np.any(values != values[0])):
         return None
-    return set(values[:1].tolist())
+    return frozenset(values[:1].tolist())
 
 
 def _include(metrics: dict[str, Metric], more: Metric) -> None:
@@ -80,7 +93,7 @@ def _include(metrics: dict[str, Metric], more: Metric) -> None:
     if more.names != metric.names:
         metric.names = list(dict.fromkeys(metric.names + more.names))
     if metric.levels is not None:
-        metric.levels = None if more.levels is None else metric.levels | more.levels
+        metric.levels = None if more.levels is None or len(metric.levels) > 1 else metric.levels | more.levels
         metric.longest = max(metric.longest, more.longest)
 
 
@@ -91,8 +104,8 @@ def names_in(run: Run, key: str) -> list[str]:
 
 def metrics_of(runs: Sequence[Run]) -> dict[str, Metric]:
     metrics: dict[str, Metric] = {}
-    for run in runs:
-        for metric in _contents(run).values():
+    for contents in {id(each): each for each in map(_contents, runs)}.values():
+        for metric in contents.values():
             _include(metrics, metric)
     return metrics
 

@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +21,8 @@ from viewer.model.units import count_of, format_exact, format_number
 
 _X_PADDING, _Y_PADDING = 0.02, 0.07
 # Growing a trace at all takes as long as this many points do.
-_POINTS_PER_CALL = 2000
+_POINTS_PER_CALL = 5000
+_LINES_THAT_CHOOSE_THE_SCALE = 100
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class ChartOptions:
     with_eval: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     run_id: str
     label: str
@@ -73,16 +76,17 @@ class ChartSpec:
     least_y: Range | None = None
     # Drawn instead of lines, with a row for each thread.
     history: CoreHistory | None = None
-    _traces: list[Trace] = field(init=False, default_factory=list)
 
-    def __post_init__(self) -> None:
-        self._traces.extend(trace for line in self.lines for trace in (line.trace, *line.superseded))
+    @cached_property
+    def _traces(self) -> list[Trace]:
+        return [trace for line in self.lines for trace in (line.trace, *line.superseded)]
 
-    @property
+    @cached_property
     def dashed(self) -> dict[int, str]:
         """For each kind of dash in use, the series that it stands for."""
         return dict(sorted({line.variant: line.name for line in self.lines if line.variant}.items()))
 
+    @cached_property
     def x_extent(self) -> Range | None:
         return self.history.x_range if self.history else union(trace.x_range for trace in self._traces)
 
@@ -107,7 +111,7 @@ class ChartSpec:
 
 def fitted_x_ranges(specs: Sequence[ChartSpec]) -> list[Range]:
     """One range for all, led by the first chart. A metric counted on another scale keeps its own."""
-    extents = [spec.x_extent() for spec in specs]
+    extents = [spec.x_extent for spec in specs]
     lead = next(filter(None, extents), None)
     if lead is None:
         return [padded(None, 0)] * len(specs)
@@ -127,18 +131,31 @@ def fitted_x_ranges(specs: Sequence[ChartSpec]) -> list[Range]:
 
 
 def common_x_range(specs: Sequence[ChartSpec]) -> Range:
-    return padded(union(spec.x_extent() for spec in specs), _X_PADDING)
+    return padded(union(spec.x_extent for spec in specs), _X_PADDING)
 
 
 def eval_twin(key: str) -> str:
     return f"eval_{key}"
 
 
+class _Built(NamedTuple):
+    """A line, and what it was made from."""
+
+    series: Series
+    looks: tuple[object, ...]
+    line: Line
+    unplaced_points: int
+
+
 class ChartBuilder:
-    """Makes one chart's specs. It keeps the traces between calls, so growth costs only the new points."""
+    """Makes one chart's specs. It keeps its work between calls, so growth costs only the new points.
+
+    A line, or a whole spec, that has not changed is the same object as before.
+    """
 
     def __init__(self) -> None:
-        self._traces: dict[tuple[object, ...], Trace] = {}
+        self._built: dict[tuple[str, str], _Built] = {}
+        self._spec: ChartSpec | None = None
         self._allowance = 0
 
     def build(
@@ -162,66 +179,77 @@ class ChartBuilder:
         ]
         log = options.y_scale == "log"
         if options.y_scale == "auto" and metric.role != "learning_rate":
-            log = wants_log([shown.run.series[name].values for shown, name, _ in members])
+            sample = members[:: len(members) // _LINES_THAT_CHOOSE_THE_SCALE + 1]
+            log = wants_log([shown.run.series[name].values for shown, name, _ in sample])
 
-        earlier, self._traces = self._traces, {}
-        lines, unplaced_runs, unplaced_points = [], set(), 0
+        earlier, self._built, unplaced_runs = self._built, {}, set()
         for shown, name, variant in members:
-            run, series = shown.run, shown.run.series[name]
-            placed = [_placed(x_axis, run, points) for points in (series, *series.superseded)]
-            if placed[0] is None:
+            run, series, built = shown.run, shown.run.series[name], earlier.get((shown.run.id, name))
+            amount = smoothing if _is_smoothed(series, options) else 0.0
+            # Off the step axis, a point's place depends on the rest of its run.
+            looks = (log, shown.label, shown.colour, variant, amount, x_axis, None if x_axis == STEP else run)
+            if not (built and built.series is series and built.looks == looks):
+                if self._allowance < 0 and built is None:
+                    continue
+                built = self._line(shown, name, variant, amount, x_axis, looks, built)
+            if built is None:
                 unplaced_runs.add(run.id)
-                continue
-            trace, *superseded = (
-                self._trace(earlier, (run.id, name, log, attempt), log, *found[:2])
-                for attempt, found in enumerate(placed)
-                if found
-            )
-            unplaced_points += len(series) - len(placed[0][1])
-            connected = placed[0][2]
-            amount = smoothing if connected and _is_smoothed(series, options) else 0.0
-            seams = _seams(x_axis, run, series)
-            lines.append(
-                Line(
-                    run.id,
-                    shown.label,
-                    shown.colour,
-                    name,
-                    trace,
-                    variant,
-                    amount,
-                    connected,
-                    (*superseded,),
-                    seams,
-                )
-            )
+            else:
+                self._built[run.id, name] = built
+        lines = tuple(built.line for built in self._built.values())
         x_label = x_axis.label([shown.run for shown, _, _ in members])
         notes = _missing_notes(lines)
         if unplaced_runs:
             notes.append(f"{count_of(len(unplaced_runs), 'run')} without {x_label}")
-        if unplaced_points:
+        if unplaced_points := sum(built.unplaced_points for built in self._built.values()):
             notes.append(f"{count_of(unplaced_points, 'point')} without {x_label}")
-        return ChartSpec(
-            metric.key, metric.title, x_axis, x_label, log, tuple(lines), tuple(notes), self._allowance >= 0
+        spec = ChartSpec(
+            metric.key, metric.title, x_axis, x_label, log, lines, (*notes,), self._allowance >= 0
         )
+        self._spec = self._spec if spec == self._spec and self._spec else spec
+        return self._spec
 
-    def _trace(
+    def _line(
         self,
-        earlier: dict[tuple[object, ...], Trace],
-        key: tuple[object, ...],
-        log: bool,
-        x: Floats,
-        y: Floats,
-    ) -> Trace:
-        trace = earlier.get(key)
-        if trace is None or not (starts_with(x, trace.all_x) and starts_with(y, trace.values)):
+        shown: ShownRun,
+        name: str,
+        variant: int,
+        smoothing: float,
+        x_axis: XAxis,
+        looks: tuple[object, ...],
+        earlier: _Built | None,
+    ) -> _Built | None:
+        run, series, log = shown.run, shown.run.series[name], bool(looks[0])
+        first, *replaced = (_placed(x_axis, run, points) for points in (series, *series.superseded))
+        if first is None:
+            return None
+        before = iter((earlier.line.trace, *earlier.line.superseded) if earlier else ())
+        trace, *superseded = (
+            self._trace(next(before, None), log, x, y) for x, y, _ in filter(None, (first, *replaced))
+        )
+        _, values, connected = first
+        line = Line(
+            run.id,
+            shown.label,
+            shown.colour,
+            name,
+            trace,
+            variant,
+            smoothing * connected,
+            connected,
+            (*superseded,),
+            _seams(x_axis, run, series),
+        )
+        return _Built(series, looks if self._allowance >= 0 else (), line, len(series) - len(values))
+
+    def _trace(self, trace: Trace | None, log: bool, x: Floats, y: Floats) -> Trace:
+        if not (trace and trace.log == log and starts_with(x, trace.all_x) and starts_with(y, trace.values)):
             trace = Trace(log)
         waiting = len(y) - len(trace.values)
         if waiting and self._allowance > 0:
             end = len(trace.values) + min(waiting, self._allowance)
             trace.grow_to(*((x, y) if end == len(y) else (x[:end], y[:end])))
         self._allowance -= waiting + _POINTS_PER_CALL * bool(waiting)
-        self._traces[key] = trace
         return trace
 
 
@@ -256,8 +284,10 @@ def _seams(x_axis: XAxis, run: Run, series: Series) -> tuple[float, ...]:
 
 
 def _missing_notes(lines: Sequence[Line]) -> list[str]:
+    broken = [line.trace for line in lines if len(line.trace.x) < len(line.trace.all_x)]
+
     def total(*kinds: str) -> int:
-        return sum(line.trace.missing[kind].size for line in lines for kind in kinds)
+        return sum(trace.missing[kind].size for trace in broken for kind in kinds)
 
     counts = {"NaN": total("nan"), "infinite": total("inf", "-inf"), "≤ 0 hidden": total("non_positive")}
     return [f"{count:,} {what}" for what, count in counts.items() if count]

@@ -101,7 +101,8 @@ class Trace:
 
     def y_range(self, x_range: Range | None = None) -> Range | None:
         """Of the points in `x_range`, or where it falls between two points, of those two."""
-        start, end = self.indices(x_range) if x_range else (0, len(self.x))
+        is_whole = x_range and len(self.x) and x_range[0] <= self.x.item(0) <= self.x.item(-1) <= x_range[1]
+        start, end = self.indices(x_range) if x_range and not is_whole else (0, len(self.x))
         if start == end and 0 < start < len(self.x):
             start, end = start - 1, end + 1
         if start == end:

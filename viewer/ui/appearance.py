@@ -2,7 +2,7 @@
 
 from functools import cache
 
-import fontpkg
+import fontpkg_inter
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QApplication, QWidget
@@ -13,9 +13,9 @@ from viewer.ui.theme import BODY_PIXELS, DARK, LIGHT, THEMES, Theme, palette_of,
 
 def install_style(application: QApplication) -> None:
     application.setStyle("Fusion")
-    families = QFontDatabase.applicationFontFamilies(
-        QFontDatabase.addApplicationFont(str(fontpkg.path("Inter")))
-    )
+    # Asking fontpkg for the path would first search every installed package.
+    upright = next(path for path in sorted(fontpkg_inter.ROOT.rglob("*.ttf")) if "Italic" not in path.name)
+    families = QFontDatabase.applicationFontFamilies(QFontDatabase.addApplicationFont(str(upright)))
     body = QFont(families[0]) if families else application.font()
     body.setPixelSize(BODY_PIXELS)
     # Hinted widths change with the scale, which would shift a figure's text.

@@ -1,57 +1,82 @@
 """Icons that take their colour from the current theme whenever they are painted."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
-import qtawesome
-from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QIconEngine, QPainter, QPalette, QPixmap
+from fonticon_mdi7 import MDI7
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QGuiApplication,
+    QIcon,
+    QIconEngine,
+    QPainter,
+    QPalette,
+    QPixmap,
+)
 
 from viewer.locations import resource
 
 
 class _ThemedEngine(QIconEngine):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, colour: str | None) -> None:
         super().__init__()
-        self._name = name
+        self._name, self._colour = name, colour
 
     def clone(self) -> QIconEngine:
-        return _ThemedEngine(self._name)
+        return _ThemedEngine(self._name, self._colour)
 
     def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
-        palette = QGuiApplication.palette()
-        if mode == QIcon.Mode.Disabled:
-            colour = palette.color(QPalette.ColorGroup.Disabled, QPalette.ColorRole.Text)
-        else:
-            lit = state == QIcon.State.On and not self._name.startswith("chevron")
-            colour = (palette.accent() if lit else palette.placeholderText()).color()
-        paint_icon(painter, rect, self._name, colour)
+        paint_icon(painter, rect, self._name, self._ink(mode, state))
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
-        pixmap = QPixmap(size)
-        pixmap.fill(Qt.GlobalColor.transparent)
-        with QPainter(pixmap) as painter:
-            self.paint(painter, QRect(QPoint(), size), mode, state)
-        return pixmap
+        return QPixmap(_pixmap(self._name, self._ink(mode, state).rgba(), size.width(), size.height()))
+
+    def _ink(self, mode: QIcon.Mode, state: QIcon.State) -> QColor:
+        palette = QGuiApplication.palette()
+        if mode == QIcon.Mode.Disabled:
+            return palette.color(QPalette.ColorGroup.Disabled, QPalette.ColorRole.Text)
+        if self._colour:
+            return QColor(self._colour)
+        lit = state == QIcon.State.On and not self._name.startswith("chevron")
+        return (palette.accent() if lit else palette.placeholderText()).color()
 
 
-_icons: dict[str, QIcon] = {}
-
-
+@cache
 def icon(name: str) -> QIcon:
     """`name` is one of the Material Design Icons."""
-    if name not in _icons:
-        _icons[name] = QIcon(_ThemedEngine(name))
-    return _icons[name]
+    return QIcon(_ThemedEngine(name, None))
+
+
+@cache
+def tinted_icon(name: str, colour: str) -> QIcon:
+    return QIcon(_ThemedEngine(name, colour))
 
 
 def paint_icon(painter: QPainter, rect: QRect, name: str, colour: QColor) -> None:
-    qtawesome.icon(f"mdi6.{name}", color=colour).paint(painter, rect)
+    face = QFont(_family())
+    face.setPixelSize(max(round(min(rect.width(), rect.height()) * 0.9), 1))
+    face.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    painter.save()
+    painter.setFont(face)
+    painter.setPen(colour)
+    painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, getattr(MDI7, name.replace("-", "_"))[-1])
+    painter.restore()
 
 
-@lru_cache(maxsize=64)
-def tinted_icon(name: str, colour: str) -> QIcon:
-    tinted: QIcon = qtawesome.icon(f"mdi6.{name}", color=colour, color_selected=colour)
-    return tinted
+@cache
+def _family() -> str:
+    return QFontDatabase.applicationFontFamilies(QFontDatabase.addApplicationFont(MDI7.__font_file__))[0]
+
+
+@lru_cache(maxsize=256)
+def _pixmap(name: str, rgba: int, width: int, height: int) -> QPixmap:
+    pixmap = QPixmap(width, height)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        paint_icon(painter, pixmap.rect(), name, QColor.fromRgba(rgba))
+    return pixmap
 
 
 def swatch(colour: str) -> QIcon:

@@ -2,11 +2,13 @@
 
 import os
 import sys
+import threading
 from collections.abc import Sequence
 
-from PySide6.QtCore import QMimeData, QObject, Signal
+from PySide6.QtCore import QMimeData, QObject, QTimer, Signal
 
 from viewer.locations import resource
+from viewer.model.memory import trim_heap
 from viewer.model.problem import Problem, printable
 from viewer.readers import messages
 from viewer.readers.link import Snapshot
@@ -31,6 +33,9 @@ class Opener(QObject):
         self._from_files: Sequence[Problem] = ()
         self._own: list[Problem] = []
         self._user_is_waiting = False
+        # Once the charts have let go of closed runs.
+        self._tidying = QTimer(self, singleShot=True, interval=1000)
+        self._tidying.timeout.connect(lambda: threading.Thread(target=trim_heap, daemon=True).start())
         self.loader.changed.connect(self._take)
         self.loader.failed.connect(self.report)
 
@@ -105,6 +110,8 @@ class Opener(QObject):
 
     def _take(self, snapshot: Snapshot) -> None:
         self._progress, self._from_files = snapshot.status.progress, snapshot.status.problems
+        if len(snapshot.runs) < len(self._workspace.entries):
+            self._tidying.start()
         self._workspace.apply(snapshot.runs)
         # A followed file that is caught in mid-write should not make the problems jump up.
         self._gather_problems(alert=self._user_is_waiting)

@@ -37,6 +37,7 @@ class Card(QFrame):
         self._builder = ChartBuilder()
         self.key = ""
         self.spec: ChartSpec | None = None
+        self._view: tuple[Range, Range | None, Theme] | None = None
         self.chart = Chart()
         self.title = ElidedLabel(bold=True)
         self.notes = ElidedLabel(tone="warning", pixels=SMALL_PIXELS)
@@ -117,9 +118,11 @@ class Card(QFrame):
         self.chart.clear()
 
     def draw(self, x_range: Range, theme: Theme) -> None:
-        if self.spec is None:
-            return
-        self.chart.show_spec(self.spec, x_range, self._state.y_ranges.get(self.key), theme)
+        """A chart whose data and view are as they were costs nothing."""
+        view = x_range, self._state.y_ranges.get(self.key), theme
+        if self.spec and (self.spec is not self.chart.spec or view != self._view):
+            self._view = view
+            self.chart.show_spec(self.spec, *view)
 
     def readings_at(self, x: float) -> list[Reading]:
         reach = self.chart.view.per_pixel[0] * _CURSOR_REACH_PIXELS

@@ -1,10 +1,11 @@
 """The scrolling grid of charts. Only those in sight exist."""
 
 import time
+from bisect import bisect_left, bisect_right
 from enum import IntFlag
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer, Signal
-from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent, QWheelEvent
+from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QToolButton, QWidget
 
 from viewer.charts.cursor import point_near, thread_at
@@ -78,7 +79,7 @@ class ChartGrid(QAbstractScrollArea):
     @property
     def is_settled(self) -> bool:
         """Whether what shows is the exact picture of all the data."""
-        return not self._stale and not any(card.chart.curves.is_draft for card in self.cards.values())
+        return not self._stale and all(card.chart.is_settled for card in self.cards.values())
 
     def refresh(self) -> None:
         stale, self._stale = self._stale, _Stale.NOTHING
@@ -86,13 +87,11 @@ class ChartGrid(QAbstractScrollArea):
             self._arrange()
         arrived = self._place() if _Stale.PLACES in stale else []
         for key in self.cards if _Stale.SPECS in stale else arrived:
-            share = _NEW_POINTS_PER_TURN // len(self.cards)
-            self.cards[key].rebuild(self.sheet, key, share)
+            self.cards[key].rebuild(self.sheet, key, _NEW_POINTS_PER_TURN // len(self.cards))
         if not all(card.spec and card.spec.is_whole for card in self.cards.values()):
             self._invalidate(_Stale.SPECS)
         for card, x_range in zip(self.cards.values(), self.x_ranges(), strict=True):
-            if _Stale.VIEW in stale or card.key in arrived or x_range != card.chart.view.x:
-                card.draw(x_range, self._appearance.theme)
+            card.draw(x_range, self._appearance.theme)
         self._show_highlight()
         self._show_cursor()
 
@@ -121,7 +120,15 @@ class ChartGrid(QAbstractScrollArea):
             self._place()
             self.rearrange()
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), QColor(self._appearance.theme.canvas))
+
     def scrollContentsBy(self, dx: int, dy: int) -> None:
+        # Only an opaque widget's pixels are moved rather than painted anew. A style sheet resets the flag.
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.readout.hide()
+        self.viewport().scroll(dx, dy)
         self._invalidate(_Stale.PLACES)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -172,9 +179,9 @@ class ChartGrid(QAbstractScrollArea):
         offset, height = self.verticalScrollBar().value(), self.viewport().height()
         # The first chart stays even when out of sight, since it sets the x range of the others.
         lead = next((slot for slot in self._slots if slot.kind == "chart"), None)
-        slots = [
-            s for s in self._slots if s is lead or (s.top + s.height > offset and s.top < offset + height)
-        ]
+        first = bisect_right(self._slots, offset, key=lambda slot: slot.top + slot.height)
+        slots = self._slots[first : bisect_left(self._slots, offset + height, key=lambda slot: slot.top)]
+        slots = [lead, *slots] if lead and lead not in slots else slots
         for key in self.cards.keys() - {slot.key for slot in slots if slot.kind == "chart"}:
             self._spare_cards.append(self.cards.pop(key))
             self._spare_cards[-1].release()

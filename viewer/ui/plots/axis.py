@@ -1,37 +1,56 @@
-"""An axis that shows the ticks it is given."""
+"""Tick labels. pyqtgraph's axis prints 2.1, 2.2 and 2.4 as 2, 2, 2 on a log scale, and is slow to lay out."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPen
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 
 from viewer.charts.ticks import Tick
-from viewer.ui.theme import Theme, font
+from viewer.ui.plots.curves import Viewport
+from viewer.ui.theme import LIGHT, Theme, font
 
-TICK_PIXELS = 11
 TEXT_GAP = 6
+_TICK_PIXELS = 11
 
 
-class Axis(pg.AxisItem):
-    """pyqtgraph's own ticks print 2.1, 2.2 and 2.4 as 2, 2, 2 on a log axis, and rescale small values."""
+class TickLabels(pg.GraphicsObject):
+    def __init__(self, parent: pg.GraphicsWidget) -> None:
+        super().__init__()
+        self.setParentItem(parent)
+        self._font = font(_TICK_PIXELS)
+        self._metrics = QFontMetricsF(self._font)
+        self._bounds, self._theme = QRectF(), LIGHT
+        self._labels: list[tuple[QPointF, str]] = []
 
-    def __init__(self, side: str, view_box: pg.ViewBox, parent: pg.GraphicsWidget) -> None:
-        super().__init__(side, linkView=view_box, parent=parent, maxTickLength=0)
-        self.enableAutoSIPrefix(False)
-        self.setPen(QPen(Qt.PenStyle.NoPen))
-        self.setStyle(
-            tickAlpha=0,
-            tickFont=font(TICK_PIXELS),
-            tickTextOffset=TEXT_GAP,
-            hideOverlappingLabels=False,
-            autoExpandTextSpace=False,
-            textFillLimits=[],
-        )
-        self._shown: tuple[object, ...] = ()
+    def widest(self, ticks: Sequence[Tick]) -> float:
+        return max((self._metrics.horizontalAdvance(tick.label) for tick in ticks), default=0)
 
-    def show_ticks(self, ticks: Sequence[Tick], theme: Theme) -> None:
-        if (ticks, theme) != self._shown:
-            self._shown = ticks, theme
-            self.setTextPen(QColor(theme.muted))
-            self.setTicks([list(ticks)])
+    def show_ticks(
+        self, x: Sequence[Tick], y: Sequence[Tick], view: Viewport, area: QRectF, whole: QRectF, theme: Theme
+    ) -> None:
+        """`area` is the plot's, within the `whole` chart."""
+        self.prepareGeometryChange()
+        self._bounds, self._theme, self._labels = whole, theme, []
+        width_of, below = self._metrics.horizontalAdvance, area.bottom() + TEXT_GAP + self._metrics.ascent()
+        for tick, across in zip(
+            x, view.across(np.array([t.position for t in x], float)).tolist(), strict=True
+        ):
+            left = area.left() + across - width_of(tick.label) / 2
+            if left >= 0 and left + width_of(tick.label) <= whole.right():
+                self._labels.append((QPointF(round(left), round(below)), tick.label))
+        for tick, down in zip(y, view.down(np.array([t.position for t in y], float)).tolist(), strict=True):
+            baseline = area.top() + down + self._metrics.capHeight() / 2 + 0.5
+            left = area.left() - TEXT_GAP - width_of(tick.label)
+            self._labels.append((QPointF(left, round(baseline)), tick.label))
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        painter.setFont(self._font)
+        painter.setPen(QColor(self._theme.muted))
+        for place, label in self._labels:
+            painter.drawText(place, label)

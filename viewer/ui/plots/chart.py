@@ -1,18 +1,18 @@
 """One chart: axes around the curves. The window shows it, and a figure paints it."""
 
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QResizeEvent
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec
 from viewer.charts.ticks import Tick, ticks
-from viewer.ui.plots.axis import TEXT_GAP, TICK_PIXELS, Axis
-from viewer.ui.plots.curves import Viewport
+from viewer.ui.plots.axis import TEXT_GAP, TickLabels
+from viewer.ui.plots.curves import CROWD, Viewport
 from viewer.ui.plots.gestures import GestureBox
 from viewer.ui.plots.layers import CurvesLayer, HistoryLayer, PointerLayer
-from viewer.ui.theme import LIGHT, Theme, font
+from viewer.ui.theme import LIGHT, Theme
 
 # Wide enough for most labels, so that the x axes of charts in one column line up.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 14, 6, 24
@@ -31,11 +31,13 @@ class Chart(pg.GraphicsView):
         self._root = pg.GraphicsWidget()
         self.scene().addItem(self._root)
         self.box = GestureBox(self._root)
-        self._x_axis, self._y_axis = Axis("bottom", self.box, self._root), Axis("left", self.box, self._root)
+        self._labels = TickLabels(self._root)
         self.curves, self.history = CurvesLayer(self.box), HistoryLayer(self.box)
         self.pointer = PointerLayer(self.box)
         self.box.box_changed.connect(self.pointer.show_box)
         self._theme = LIGHT
+        self._refit = QTimer(self, singleShot=True, interval=100)
+        self._refit.timeout.connect(self._fit_y)
         self._ranges: tuple[Range, Range] = self.box.ranges
 
     @property
@@ -50,13 +52,29 @@ class Chart(pg.GraphicsView):
         """With no `y`, the axis fits what lies in `x`."""
         if theme is not self._theme or self.spec is None:
             self.setBackground(theme.surface)
-        y = None if spec.history else y
-        self.spec, self._theme, self._ranges = spec, theme, (x, y or spec.fitted_y(x))
+        y, earlier = None if spec.history else y, self.spec
+        if earlier and (earlier.key, earlier.log, earlier.x_axis) != (spec.key, spec.log, spec.x_axis):
+            self.curves.forget()
         self.box.pans_y = y is not None
+        self._refit.stop()
+        # Fitting y to a crowd takes longer than a frame, so it waits for the view to rest.
+        if y is None and spec is earlier and len(spec.lines) > CROWD and x != self._ranges[0]:
+            y = self._ranges[1]
+            self._refit.start()
+        self.spec, self._theme, self._ranges = spec, theme, (x, y or spec.fitted_y(x))
         self.arrange()
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.curves.is_draft or self._refit.isActive())
+
+    def _fit_y(self) -> None:
+        if self.spec:
+            self.show_spec(self.spec, self._ranges[0], None, self._theme)
 
     def clear(self) -> None:
         self.spec = None
+        self.curves.forget()
         self.curves.show_lines((), ())
         self.history.show_history(None)
         self.pointer.show_cursor(None, ())
@@ -75,26 +93,21 @@ class Chart(pg.GraphicsView):
         if self.spec is None:
             return
         x, y = self._ranges
-        metrics = QFontMetricsF(font(TICK_PIXELS))
         height = max(self.height() - _TOP - _BOTTOM, 10)
         y_ticks = _y_ticks(self.spec, y, max(height // _PIXELS_PER_Y_TICK, 3))
-        left = max(_LEFT, round(_widest(y_ticks, metrics)) + TEXT_GAP + 6)
+        left = max(_LEFT, round(self._labels.widest(y_ticks)) + TEXT_GAP + 6)
         width = max(self.width() - left - _RIGHT, 10)
         x_ticks = ticks(x, width // _PIXELS_PER_X_TICK, self.spec.x_axis.tick_style)
-        room = _widest(x_ticks, metrics) + 24
+        room = self._labels.widest(x_ticks) + 24
         if room > _PIXELS_PER_X_TICK:
             x_ticks = ticks(x, int(width / room) - 1, self.spec.x_axis.tick_style)
 
         self.box.setGeometry(QRectF(left, _TOP, width, height))
-        self._y_axis.setWidth(left)
-        self._y_axis.setGeometry(QRectF(0, _TOP, left, height))
-        self._x_axis.setHeight(_BOTTOM)
-        self._x_axis.setGeometry(QRectF(left, _TOP + height, width, _BOTTOM))
         self.box.show_ranges(x, y)
-        self._x_axis.show_ticks(x_ticks if self.spec.x_extent() else [], self._theme)
-        self._y_axis.show_ticks(y_ticks, self._theme)
+        view, x_ticks = Viewport(x, y, width, height), x_ticks if self.spec.x_extent else []
+        self._labels.show_ticks(x_ticks, y_ticks, view, self.plot_area, QRectF(self.rect()), self._theme)
         for layer in (self.curves, self.history, self.pointer):
-            layer.place(Viewport(x, y, width, height), self._theme)
+            layer.place(view, self._theme)
         self.curves.show_lines(self.spec.lines, y_ticks)
         self.history.show_history(self.spec.history)
         self.pointer.is_over_colours = self.spec.history is not None
@@ -107,7 +120,3 @@ def _y_ticks(spec: ChartSpec, y: Range, room: int) -> list[Tick]:
         return [Tick(len(numbers) - row - 0.5, str(numbers[row])) for row in range(0, len(numbers), every)]
     has_points = any(len(line.trace.y) for line in spec.lines)
     return ticks(y, room, "log" if spec.log else "linear") if has_points else []
-
-
-def _widest(labelled: list[Tick], metrics: QFontMetricsF) -> float:
-    return max((metrics.horizontalAdvance(tick.label) for tick in labelled), default=0)

@@ -18,12 +18,15 @@ from viewer.ui.theme import Theme, blend
 
 LINE_WIDTH = 1.7
 MARKER_RADIUS = 2.4
+# More lines than this are a crowd, of which only the outline can be read.
+CROWD = 128
 _THIN_WIDTH = 1.0
 _DASHES = ((), (4.0, 2.5), (0.8, 2.0), (5.0, 2.0, 0.8, 2.0))
 _FAINT = 0.4
+_PIECE_WEIGHT = 0.9
 # Qt's rasteriser loses its way beyond this, and a line to there is as good as vertical.
 _FAR = 1e6
-# A wide antialiased pen is 15 to 40 times as slow on a line that climbs more than this many widths.
+# A wide pen only blurs a line that climbs more than this many widths.
 _CALM_CLIMB = 5
 _FEW_POINTS, _MARKER_GAP = 45, 9
 _MARK_SIZE, _MARK_LANES = 3.0, 3
@@ -113,6 +116,7 @@ class CurvePainter:
         self._density, self._draft, self._figure = density, draft, figure
         self._columns = max(round(view.width * density), 1)
         self._segments = Segments()
+        self._is_crowded = False
 
     def paint(self, lines: Sequence[Line]) -> None:
         for _ in self.strokes(lines):
@@ -120,7 +124,7 @@ class CurvePainter:
 
     def strokes(self, lines: Sequence[Line]) -> Iterator[None]:
         """Paints one line with each step, so that the work can be spread over turns of the event loop."""
-        smoothed = []
+        smoothed, self._is_crowded = [], len(lines) > CROWD
         # Whatever is faint goes first, so that it never covers another run's line.
         for line in lines:
             smoothed.append(smooth(line.trace, self._view.x, line.smoothing))
@@ -159,7 +163,7 @@ class CurvePainter:
         else:
             self._polyline(trace.polyline(self._view.x), colour, variant, width)
         spread = np.ptp(self._view.across(trace.x[[start, end - 1]])) if count else 0
-        sparse = count <= _FEW_POINTS or spread / count >= _MARKER_GAP
+        sparse = (count <= _FEW_POINTS or spread / count >= _MARKER_GAP) and not self._is_crowded
         radius = MARKER_RADIUS * (0.8 if count > 15 and spread / count < _MARKER_GAP else 1)
         self._dots(
             trace, np.arange(start, end) if sparse else trace.lone_points(self._view.x), colour, radius
@@ -188,12 +192,15 @@ class CurvePainter:
         x, y = self._clipped_x(line.x), self._view.down(self._trimmed_y(line))
         calm = self._is_calm(y)
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, not self._draft)
-        if calm and not self._draft:
+        if calm and (self._figure or (variant and not self._draft)):
             path = pg.arrayToQPath(x, y, np.append(line.joined[1:], False), finiteCheck=False)
             self._painter.strokePath(path, line_pen(colour, variant, width))
             return
         ends = np.flatnonzero(line.joined[1:]) + 1
         pen = line_pen(colour, 0, _THIN_WIDTH * 0.8) if self._figure else QPen(colour, 0)
+        if calm and not (self._draft or self._is_crowded):
+            # Square-ended pieces draw 5 to 70 times as fast as one stroked path. Their overlap adds weight.
+            pen = QPen(colour, width * _PIECE_WEIGHT)
         self._lines(x[ends - 1], y[ends - 1], x[ends], y[ends], pen)
 
     def _clipped_x(self, x: Floats) -> Floats:

@@ -9,19 +9,19 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from viewer.charts.sketch import Sketch, Sketcher
 from viewer.charts.spec import Line
-from viewer.ui.plots.curves import CurvePainter, Segments, Viewport, faint
+from viewer.ui.plots.curves import CROWD, CurvePainter, Segments, Viewport, faint
 from viewer.ui.theme import Theme
 
 # The more lines, the wider the columns, so that a frame costs about the same.
 _LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 4, 10
-_MOST_LINES, _MOST_UNSKETCHED_LINES = 128, 40
+_MOST_UNSKETCHED_LINES = 40
 _MOST_BOLD_LINES = 24
 
 
 def paint_draft(
     painter: QPainter, lines: Sequence[Line], view: Viewport, theme: Theme, density: float
 ) -> None:
-    lines = _spread_out(lines, _MOST_LINES)
+    lines = _spread_out(lines, _MOST_UNSKETCHED_LINES) if len(lines) > CROWD else lines
     columns = max(round(view.width / min(1 + len(lines) // _LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN)), 8)
     sketcher = Sketcher(view.x, columns)
     sketched: list[tuple[Line, Sketch]] = []

@@ -12,7 +12,8 @@ from viewer.charts.core_history import CoreHistory
 from viewer.charts.cursor import Reading
 from viewer.charts.spec import Line
 from viewer.charts.ticks import Tick
-from viewer.ui.plots.curves import CurvePainter, Viewport
+from viewer.ui.plots.crowd import Memory
+from viewer.ui.plots.curves import CROWD, CurvePainter, Viewport
 from viewer.ui.plots.draft import paint_draft
 from viewer.ui.plots.shades import paint_shades
 from viewer.ui.theme import LIGHT, Theme
@@ -23,6 +24,7 @@ _IN_MOTION_SECONDS, _AT_REST_SECONDS = 0.005, 0.02
 _FIRST_GUESS_SECONDS = 0.002
 _REST_SECONDS = 0.12
 _SLICE_SECONDS = 0.005
+_CROWD_REST = 4
 
 
 class _Layer(pg.GraphicsObject):
@@ -68,15 +70,23 @@ class CurvesLayer(_Layer):
         self.is_draft = False
         self._seconds_per_line = _FIRST_GUESS_SECONDS
         self._last_drawn = 0.0
+        self._memory: Memory | None = None
         self._refinement: Generator[QPixmap | None, None, None] | None = None
         self._refine_timer = QTimer(self, singleShot=True)
         self._refine_timer.timeout.connect(self._refine)
 
     def show_lines(self, lines: Sequence[Line], grid: Sequence[Tick]) -> None:
+        # A crowd that grows faster than it can be drawn would otherwise never be drawn.
+        if lines is self._lines or len(lines) <= CROWD:
+            self._abandon_refinement()
         self._lines, self._grid = lines, grid
         self._picture = self._highlighted_picture = None
-        self._abandon_refinement()
         self.update()
+
+    def forget(self) -> None:
+        """What comes next is another chart, not a change to this one."""
+        self._memory = None
+        self._abandon_refinement()
 
     def highlight(self, run_id: str | None) -> None:
         if run_id != self._highlight:
@@ -101,41 +111,51 @@ class CurvesLayer(_Layer):
             painter.drawPixmap(0, 0, self._highlighted_picture)
 
     def _first_picture(self, density: float) -> QPixmap:
-        self._abandon_refinement()
         self.pictures_drawn += 1
         in_motion = time.monotonic() - self._last_drawn < _REST_SECONDS
         if self._seconds_per_line * len(self._lines) < (
             _IN_MOTION_SECONDS if in_motion else _AT_REST_SECONDS
         ):
+            self._abandon_refinement()
             picture = next(filter(None, self._exact_picture(density)))
         else:
             picture = self._blank(density, QColor(self.theme.surface))
             with QPainter(picture) as painter:
-                self._paint_grid(painter)
-                paint_draft(painter, self._lines, self.view, self.theme, density)
-            self.is_draft, self._refinement = True, self._exact_picture(density)
-            self._refine_timer.start(round(_REST_SECONDS * 1000) if in_motion else 0)
+                memory = self._memory if len(self._lines) > CROWD else None
+                if not (memory and memory.stand_in(painter, self._lines, self.view, self.theme)):
+                    self._paint_grid(painter)
+                    paint_draft(painter, self._lines, self.view, self.theme, density)
+            if self._refinement is None:
+                self._refinement = self._exact_picture(density)
+                # A crowd with a live run in it rests between redraws, or it would keep a core busy.
+                grew = memory and memory.lines is not self._lines
+                rest = _CROWD_REST * self._seconds_per_line * len(self._lines) if grew else 0
+                self._refine_timer.start(round(1000 * max(rest, _REST_SECONDS * in_motion)))
+            self.is_draft = True
         self._last_drawn = time.monotonic()
         return picture
 
     def _exact_picture(self, density: float) -> Generator[QPixmap | None, None, None]:
         """Yields None after each line, and at last the picture."""
-        picture, lines = self._blank(density, QColor(self.theme.surface)), self._lines
+        picture = self._blank(density, QColor(self.theme.surface))
+        lines, view, theme = self._lines, self.view, self.theme
         spent, resumed = 0.0, time.thread_time()
         with QPainter(picture) as painter:
             self._paint_grid(painter)
-            for _ in CurvePainter(painter, self.view, self.theme, density).strokes(lines):
+            for _ in CurvePainter(painter, view, theme, density).strokes(lines):
                 spent += time.thread_time() - resumed
                 yield None
                 resumed = time.thread_time()
         self._seconds_per_line = spent / len(lines) if lines else _FIRST_GUESS_SECONDS
+        self._memory = Memory(picture, view, theme, lines)
         yield picture
 
     def _refine(self) -> None:
         until = time.monotonic() + _SLICE_SECONDS
         for picture in self._refinement or ():
             if picture is not None:
-                self._picture, self.is_draft = picture, False
+                is_current = self._memory is not None and self._memory.lines is self._lines
+                self._picture, self.is_draft = picture if is_current else None, not is_current
                 self.update()
             elif time.monotonic() > until:
                 self._refine_timer.start(0)
@@ -194,8 +214,9 @@ class PointerLayer(_Layer):
         self.is_over_colours = False
 
     def show_cursor(self, x: float | None, readings: Sequence[Reading]) -> None:
-        self._x, self._readings = x, readings
-        self.update()
+        if x is not None or self._x is not None:
+            self._x, self._readings = x, readings[:CROWD]
+            self.update()
 
     def show_box(self, box: QRectF | None) -> None:
         self._box = box
