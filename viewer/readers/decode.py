@@ -18,10 +18,11 @@ _BYTE_ORDER_MARKS = (
 _STARTS_WITH_PIPED_JSON = re.compile(r"[\s|:-]*\|\s*[{\[]")
 _FENCE_OR_COMMENTS = re.compile(r"(?:\s*(?:```|//)[^\r\n]*(?=[\r\n])){1,50}(?=\s*[{\[])")
 JSON_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
-# Each starts with a literal, which makes the search quick.
+# Each starts with a literal, which makes the search quick. With its I escaped, the second mostly spares
+# the third its search.
 _BARE_NON_FINITE = (
     ("N", re.compile(r"NaN(?:(?<=: NaN)|(?<=:NaN))"), '"NaN"'),
-    ("I", re.compile(r"Infinity(?:(?<=: Infinity)|(?<=:Infinity))"), '"Infinity"'),
+    ("I", re.compile(r"Infinity(?:(?<=: Infinity)|(?<=:Infinity))"), r'"\\u0049nfinity"'),
     ("I", re.compile(r"-Infinity(?:(?<=: -Infinity)|(?<=:-Infinity))"), '"-Infinity"'),
 )
 _MAX_PARSED_BYTES = 2.5e9

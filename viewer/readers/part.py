@@ -15,6 +15,10 @@ from viewer.model.roles import Role
 from viewer.model.series import Points
 from viewer.readers.assembly.splice import Splice
 
+# glibc keeps twice the largest block that was ever freed, and gives the rest back to the system. Without
+# this one, each chunk of a file would work in fresh pages, which costs up to a sixth of a load.
+np.empty(8 * 2**20, np.uint8)
+
 
 class Rank(IntEnum):
     """Which source wins when one run is recorded several ways. Lower is better."""

@@ -69,39 +69,48 @@ def columns_of(
     rows: Sequence[Row], ignore: Collection[str] = ()
 ) -> tuple[dict[str, Piece], dict[str, Others]]:
     """The numbers under each name, with the rows that they are in, and likewise the other values."""
-    pieces: dict[str, list[Piece]] = {}
-    others: dict[str, Others] = {}
-    _gather(rows, np.arange(len(rows)), "", 0, ignore, pieces, others)
-    return {name: _in_row_order(found) for name, found in pieces.items()}, others
+    gatherer = Gatherer()
+    gatherer.add_rows(rows, np.arange(len(rows)), ignore)
+    return gatherer.numbers(), gatherer.others
 
 
-def _gather(
-    rows: Sequence[Row],
-    where: Indices,
-    prefix: str,
-    depth: int,
-    ignore: Collection[str],
-    pieces: dict[str, list[Piece]],
-    others: dict[str, Others],
-) -> None:
-    for key, (cells, places) in _cells_by_key(rows, where).items():
-        if key in ignore:
-            continue
-        name = f"{prefix}{key}"
-        if (values := _plain_numbers(cells)) is not None:
-            pieces.setdefault(name, []).append((places, values))
-            check_series_count(len(pieces) + len(others))
-            continue
-        kinds = set(map(type, cells))
-        if dict in kinds and depth < MAX_NESTING:
-            nested = np.array([type(cell) is dict for cell in cells])
-            _gather(list(compress(cells, nested)), places[nested], f"{name}.", depth + 1, (), pieces, others)
-            cells, places = list(compress(cells, ~nested)), places[~nested]
-        if cells and (
-            found := _numbers(name, cells, kinds - {dict} if depth < MAX_NESTING else kinds, places, others)
-        ):
-            pieces.setdefault(name, []).append(found)
-        check_series_count(len(pieces) + len(others))
+class Gatherer:
+    """Sorts cells into numbers and other values. Nested keys are joined with a dot."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[str, list[Piece]] = {}
+        self.others: dict[str, Others] = {}
+
+    def numbers(self) -> dict[str, Piece]:
+        return {name: _in_row_order(found) for name, found in self._pieces.items()}
+
+    def add_rows(
+        self,
+        rows: Sequence[Row],
+        where: Indices,
+        ignore: Collection[str] = (),
+        prefix: str = "",
+        depth: int = 0,
+    ) -> None:
+        for key, (cells, places) in _cells_by_key(rows, where).items():
+            if key not in ignore:
+                self.add_column(f"{prefix}{key}", cells, places, depth)
+
+    def add_column(self, name: str, cells: Floats | list[Any], where: Indices, depth: int = 0) -> None:
+        if not isinstance(cells, list):
+            found: Piece | None = where, cells
+        elif (values := _plain_numbers(cells)) is not None:
+            found = where, values
+        else:
+            kinds = set(map(type, cells))
+            if dict in kinds and depth < MAX_NESTING:
+                nested = np.array([type(cell) is dict for cell in cells])
+                self.add_rows(list(compress(cells, nested)), where[nested], (), f"{name}.", depth + 1)
+                cells, where, kinds = list(compress(cells, ~nested)), where[~nested], kinds - {dict}
+            found = _numbers(name, cells, kinds, where, self.others) if cells else None
+        if found:
+            self._pieces.setdefault(name, []).append(found)
+        check_series_count(len(self._pieces) + len(self.others))
 
 
 def _cells_by_key(rows: Sequence[Row], where: Indices) -> dict[str, tuple[list[Any], Indices]]:

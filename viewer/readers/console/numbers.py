@@ -102,7 +102,7 @@ def _numbers(data: _Bytes, digit: _Mask, inside: _Mask, first: _Mask) -> Floats:
 
 
 def _number_mask(data: _Bytes, digit: _Mask) -> _Mask:
-    folded = data | 0x20
+    folded = data | np.uint8(0x20)
     letter = folded - ord("a") < 26
     dot, minus = data == ord("."), data == ord("-")
     after_digit, before_digit = _before(digit), _after(digit)

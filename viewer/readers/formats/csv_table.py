@@ -64,7 +64,7 @@ class CsvReader(TableReader):
         self._rows = CsvRows(dialect, self.losses.add)
         return _rows_under_header(self._rows, dialect, text)
 
-    def parse(self, text: str, first_line: int) -> tuple[Block, int]:
+    def parse(self, text: str, first_line: int) -> Block:
         if self._rows is None:
             raise ContentError("the file no longer holds a table")
         return self._rows.parse(text, first_line)
@@ -74,4 +74,4 @@ class CsvReader(TableReader):
 
 
 def _rows_under_header(rows: CsvRows, dialect: Dialect, text: str) -> Block:
-    return rows.parse(text.split("\n", dialect.lines_above)[-1], dialect.lines_above + 1)[0]
+    return rows.parse(text.split("\n", dialect.lines_above)[-1], dialect.lines_above + 1)

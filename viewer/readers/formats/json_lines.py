@@ -12,6 +12,7 @@ from viewer.readers.part import Rank
 from viewer.readers.rows import Row
 from viewer.readers.sample import Sample
 from viewer.readers.tables.block import Block
+from viewer.readers.tables.json_columns import regular_block
 from viewer.readers.tables.table_reader import TableReader, sample_lines
 from viewer.readers.tables.verdict import require_log
 from viewer.readers.tables.vocabulary import counter_rank
@@ -35,7 +36,7 @@ class JsonLinesReader(TableReader):
             return False
         text = sample_lines(sample)
         lost: list[int] = []
-        records, lines, _ = _records(text, 1, lambda line, cause: lost.append(line))
+        records, lines = _records(text, 1, lambda line, cause: lost.append(line))
         # A list that is still open, with a record on each line, is read as far as it goes.
         opens_a_document = text.lstrip().startswith("[") and (
             not sample.is_whole or sample.text.rstrip().endswith("]")
@@ -58,24 +59,21 @@ class JsonLinesReader(TableReader):
         return True
 
     def parse_head(self, text: str) -> Block:
-        return self.parse(text, 1)[0]
+        return Block.of_records(*_records(text, 1, self.losses.add))
 
-    def parse(self, text: str, first_line: int) -> tuple[Block, int]:
-        records, lines, next_line = _records(text, first_line, self.losses.add)
-        return Block.of_records(records, lines), next_line
+    def parse(self, text: str, first_line: int) -> Block:
+        regular = regular_block(text, first_line)
+        return regular or Block.of_records(*_records(text, first_line, self.losses.add))
 
     def is_whole(self, last_line: str) -> bool:
         return bool(_NO_RECORD.fullmatch(last_line) or _objects_in(last_line))
 
 
-def _records(
-    text: str, first_line: int, lose: Callable[[int, str], None]
-) -> tuple[list[Row], Sequence[int], int]:
-    """The records, the line of each, and the number of the line after the text."""
+def _records(text: str, first_line: int, lose: Callable[[int, str], None]) -> tuple[list[Row], Sequence[int]]:
+    """The records, and the line of each."""
     parsed = _each_parsed(with_quoted_non_finite(text).split("\n")[:-1])
-    next_line = first_line + len(parsed)
     if set(map(type, parsed)) <= {dict}:
-        return parsed, range(first_line, next_line), next_line
+        return parsed, range(first_line, first_line + len(parsed))
     records, numbers = [], []
     for number, (line, record) in enumerate(zip(text.split("\n"), parsed, strict=False), first_line):
         if type(record) is dict:
@@ -90,7 +88,7 @@ def _records(
             found = _salvaged(line)
         records += found or ()
         numbers += [number] * len(found or ())
-    return records, numbers, next_line
+    return records, numbers
 
 
 def _each_parsed(lines: list[str]) -> list[Any]:

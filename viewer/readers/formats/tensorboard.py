@@ -3,8 +3,9 @@
 import contextlib
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,8 @@ class _Scalars(NamedTuple):
     def merged_with(self, others: "_Scalars") -> "_Scalars":
         if not len(self.events) or not len(others.events):
             return self if len(self.events) else others
-        both = _Scalars(*map(np.concatenate, zip(self, others, strict=True)))
+        pairs: Iterator[Any] = zip(self, others, strict=True)
+        both = _Scalars(*map(np.concatenate, pairs))
         return both.select(np.argsort(both.events, kind="stable"))
 
 
@@ -254,4 +256,4 @@ def _times_of(events: Messages) -> Floats:
 
 def _session_starts(events: Messages) -> Indices:
     sessions = events.get(_SESSION)
-    return sessions.owners[events.inside(sessions, (1,)).integers(1) == _SESSION_START]
+    return sessions.select(events.inside(sessions, (1,)).integers(1) == _SESSION_START).owners

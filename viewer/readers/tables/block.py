@@ -2,7 +2,7 @@
 
 import contextlib
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
@@ -10,11 +10,22 @@ from typing import Any
 import numpy as np
 
 from viewer.model.buffer import Floats, Indices, floats_from
-from viewer.readers.rows import Piece, Row, columns_of
+from viewer.readers.rows import Gatherer, Piece, Row
 from viewer.readers.tables.cells import MISSING, are_clock_times, count_in, number_in
 from viewer.readers.tables.vocabulary import counter_rank
 
 Words = tuple[Indices, list[str]]
+
+
+@dataclass(frozen=True)
+class Records:
+    """Rows as JSON objects. Few are ever looked at, so they are fetched when they are."""
+
+    fetch: Callable[[int], Row]
+    places: Indices
+
+    def __getitem__(self, row: int) -> Row:
+        return self.fetch(int(self.places[row]))
 
 
 @dataclass
@@ -28,15 +39,20 @@ class Block:
     # Names of lists and booleans.
     others: set[str] = field(default_factory=set)
     # The rows themselves, where they are JSON objects.
-    records: Sequence[Row] = ()
+    records: Records | None = None
     first_name: str | None = None
 
     @classmethod
     def of_records(cls, records: Sequence[Row], lines: Sequence[int]) -> "Block":
-        numbers, others = columns_of(records)
-        block = cls(np.array(lines, dtype=np.intp), numbers, records=records)
-        block.first_name = next(iter(records[0]), None) if records else None
-        for name, (rows, cells) in others.items():
+        gatherer, rows = Gatherer(), np.arange(len(records))
+        gatherer.add_rows(records, rows)
+        return cls.of_gathered(gatherer, Records(records.__getitem__, rows), np.array(lines, dtype=np.intp))
+
+    @classmethod
+    def of_gathered(cls, gatherer: Gatherer, records: Records, lines: Indices) -> "Block":
+        block = cls(lines, gatherer.numbers(), records=records)
+        block.first_name = next(iter(records[0]), None) if len(lines) else None
+        for name, (rows, cells) in gatherer.others.items():
             where = np.array(rows, dtype=np.intp)
             if set(map(type, cells)) != {str}:
                 block.others.add(name)
@@ -125,7 +141,7 @@ class Block:
     def select(self, keep: np.ndarray) -> "Block":
         """The rows where `keep` is true."""
         renumbered = np.cumsum(keep) - 1
-        records = [self.records[row] for row in np.flatnonzero(keep).tolist()] if self.records else ()
+        records = self.records and Records(self.records.fetch, self.records.places[keep])
         block = Block(self.lines[keep], others=self.others, records=records)
         for name, (where, values) in self.numbers.items():
             if (kept := keep[where]).any():

@@ -8,13 +8,17 @@ import orjson
 
 from viewer.model.buffer import Floats, Indices, floats_from
 from viewer.readers.rows import Piece
+from viewer.readers.wire.spans import joined
 
 _COMMA, _LINE_END, _QUOTE, _SPACE = b',\n" '
 # With none of these, whatever the parser accepts is a number.
 _STARTS_OF_OTHER_VALUES = (b'"', b"[", b"{", b"u", b"l")
 _NON_FINITE = {b"nan": np.nan, b"NaN": np.nan, b"inf": np.inf}
 # The floats of one array stay in the processor's cache.
-_NUMBERS_AT_ONCE = 8192
+_NUMBERS_AT_ONCE, _BYTES_AT_ONCE = 8192, 2**17
+_PEEKED_BYTES = 2**14
+# A number that nobody logs.
+_ROW_END = -1e308
 
 
 class Columns(NamedTuple):
@@ -28,6 +32,9 @@ def parse_columns(
     data: bytes, width: int, worded: Sequence[int], delimiter: str, decimal_comma: bool
 ) -> Columns | None:
     """None unless each line has `width` cells, and each cell outside `worded` is a plain number or empty."""
+    if delimiter == "," and not worded and (table := _full_table(data, width)) is not None:
+        rows = np.arange(len(table))
+        return Columns(len(rows), [(rows, column.copy()) for column in table.T], {})
     array = bytearray(data)
     codes = np.frombuffer(array, dtype=np.uint8)
     ends = _cell_ends(codes, width, ord(delimiter))
@@ -67,6 +74,30 @@ def parse_columns(
     return Columns(len(rows), numbers, texts)
 
 
+def _full_table(data: bytes, width: int) -> Floats | None:
+    """With a finite number in every cell, the cells need not be found: a mark shows where the rows end."""
+    if any(mark in data for mark in (*_STARTS_OF_OTHER_VALUES, b"n", b"N")) or b",," in data[:_PEEKED_BYTES]:
+        return None
+    separator, pieces, rows, start = b",%r," % _ROW_END, [], 0, 0
+    while start < len(data):
+        end = data.find(b"\n", start + _BYTES_AT_ONCE) + 1 or len(data)
+        cells = data[start:end].replace(b"\n", separator)
+        try:
+            pieces.append(floats_from(orjson.loads(b"[%s]" % memoryview(cells)[:-1])))
+        except orjson.JSONDecodeError:
+            return None
+        rows, start = rows + (len(cells) - (end - start)) // (len(separator) - 1), end
+    values = np.concatenate(pieces)
+    is_end = values == _ROW_END
+    if (
+        len(values) != rows * (width + 1)
+        or np.count_nonzero(is_end) != rows
+        or not is_end[width :: width + 1].all()
+    ):
+        return None
+    return values.reshape(rows, -1)[:, :-1]
+
+
 def _cell_ends(codes: np.ndarray, width: int, delimiter: int) -> Indices | None:
     """None unless every line has `width` cells."""
     is_end = codes == _LINE_END
@@ -80,13 +111,9 @@ def _cell_ends(codes: np.ndarray, width: int, delimiter: int) -> Indices | None:
 
 def _cut_out(codes: np.ndarray, starts: Indices, stops: Indices) -> list[str]:
     """The texts of some cells, which are left blank."""
-    sizes = stops - starts + 1
-    edges = np.cumsum(sizes)
-    places = np.arange(edges[-1]) + np.repeat(stops + 1 - edges, sizes)
-    lines = codes.take(places)
-    lines[edges - 1] = _LINE_END
+    lines, places = joined(codes, starts, stops, _LINE_END)
     codes[places] = _SPACE
-    return lines[:-1].tobytes().decode().split("\n")
+    return lines.decode().split("\n")
 
 
 def _numbers(array: bytearray, ends: Indices, stops: Indices) -> Floats | None:

@@ -27,18 +27,16 @@ class CsvRows:
         self.unfinished: list[tuple[int, str]] = []
         self._recent: deque[str] = deque(maxlen=_RECENT_LINES)
 
-    def parse(self, text: str, first_line: int) -> tuple[Block, int]:
-        """The rows, and the number of the line after them."""
+    def parse(self, text: str, first_line: int) -> Block:
         start = len(text)
         for _ in range(_RECENT_LINES + 1):
             start = text.rfind("\n", 0, max(start, 0))
         self._recent.extend(text[start + 1 :].split("\n")[:-1])
         block = None if self.unfinished or not text else self._parse_regular(text, first_line)
-        lines = text.count("\n") if block is None else len(block)
         if block is None:
             block = self._parse_cells(text, first_line)
         block.first_name = self._dialect.names[0]
-        return block, first_line + lines
+        return block
 
     def is_whole(self, line: str) -> bool:
         delimiter = self._dialect.delimiter

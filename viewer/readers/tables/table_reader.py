@@ -17,8 +17,6 @@ _HEAD_LINES = 1000
 _HEAD_CHARACTERS = 2**19
 _LEAST_HEAD_LINES = 8
 _SAMPLED_LINES = 300
-# Parsed, this much stays in the processor's cache. Each block has a cost for each column, though.
-_BLOCK_CHARACTERS, _LEAST_BLOCK_LINES = 2**19, 1000
 
 
 class Losses:
@@ -72,8 +70,8 @@ class TableReader(LineReader):
         """Forget what `parse` has seen, and parse the lines from the first on."""
 
     @abstractmethod
-    def parse(self, text: str, first_line: int) -> tuple[Block, int]:
-        """Further rows, and the number of the line after them. Lines that are no rows go to `losses`."""
+    def parse(self, text: str, first_line: int) -> Block:
+        """Parse further lines. Those that are no rows go to `losses`."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -93,13 +91,9 @@ class TableReader(LineReader):
             self._head = lines if len(lines) < count else None
             self._read_head("".join(line + "\n" for line in lines[:count]))
             text, first_line = "".join(line + "\n" for line in lines[count:]) + rest, count + 1
-        size, start = max(_BLOCK_CHARACTERS, _LEAST_BLOCK_LINES * text.find("\n")), 0
-        while start < len(text) and self._curves:
-            end = text.find("\n", start + size) + 1 or len(text)
-            block, first_line = self.parse(text[start:end], first_line)
-            self._curves.add(block)
+        if text and self._curves:
+            self._curves.add(self.parse(text, first_line))
             self.losses.settle()
-            start = end
 
     def _read_head(self, text: str) -> None:
         self.forget()

@@ -73,7 +73,7 @@ class _Family:
         places = self._signatures[:-1].searchsorted(signatures)
         differences = self._templates.take(places, axis=0)
         differences ^= rows
-        differences &= self._fixed
+        differences &= np.tile(self._fixed, (len(rows), 1))  # Broadcasting is slow on short rows.
         is_other = self._signatures.take(places) != signatures
         if differences.max():
             is_other |= differences.any(axis=1)

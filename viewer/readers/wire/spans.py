@@ -73,6 +73,16 @@ def by_number(numbers: Indices) -> Iterator[tuple[int, Indices]]:
         start = end
 
 
+def joined(codes: NDArray[np.uint8], starts: Indices, ends: Indices, separator: int) -> tuple[bytes, Indices]:
+    """The ranges with a byte between them, and the places that they took up, the byte after each included."""
+    sizes = ends - starts + 1
+    edges = np.cumsum(sizes)
+    places = np.arange(sizes.sum()) + np.repeat(ends + 1 - edges, sizes)
+    text = codes.take(places)
+    text[edges - 1] = separator
+    return text[:-1].tobytes(), places
+
+
 def json_numbers(data: Data, starts: Indices, ends: Indices) -> tuple[Floats, NDArray[np.bool_]]:
     """The values, and which ranges were plain numbers. The others are left for a slower look."""
     lengths = ends - starts
@@ -86,6 +96,8 @@ def json_numbers(data: Data, starts: Indices, ends: Indices) -> tuple[Floats, ND
     except ValueError:
         is_number[:] = False
     rest = np.flatnonzero(~is_number)
+    if not len(rest):
+        return values, is_number
     words = data.at_any_offset("<u8")[starts[rest]]
     for text, value in _NON_FINITE:
         head = np.uint64(int.from_bytes(text[:8], "little"))
