@@ -341,3 +341,13 @@ def test_runs_that_are_copied_in_end_up_the_same_in_any_order(tmp_path, clock, o
         library.poll()
         settle(library)
     expect_cold(library, clock, tmp_path)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_a_link_to_the_latest_log_neither_loses_nor_doubles_a_run(tmp_path, clock):
+    link = tmp_path / "latest.csv"
+    link.symlink_to(write(tmp_path / "run1.csv", LOG))
+    library = following(tmp_path)
+    link.unlink()
+    link.symlink_to(write(tmp_path / "run2.csv", "step,loss\n1,9\n2,8\n3,7\n"))
+    assert sorted(run.last_step for run in caught_up(library, clock)) == [2, 3]

@@ -92,6 +92,8 @@ class Library:
                     if not shelf.sources[path].chosen:
                         shelf.drop(path)  # The last reference to an unpacked copy takes it out of the cache.
         self._unsaved = {source: None for source in self._unsaved if source.path in shelf.sources}
+        if not (shelf.sources or shelf.searches):
+            self._roster = Roster(shelf)
         self._settle()
 
     def cancel(self) -> None:

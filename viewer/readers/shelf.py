@@ -44,7 +44,7 @@ class Shelf:
         self._real_path_of: dict[Path, str] = {}
         self._watch = Watch[Source | Folder]()
         self._departures = Departures()
-        self._kinds: dict[Source, type] = {}
+        self._identities: dict[Source, tuple[type, int]] = {}
 
     def source_at(self, path: Path) -> Source | None:
         return self.sources.get(self._real_paths.get(os.path.realpath(path), path))
@@ -86,7 +86,7 @@ class Shelf:
         if source := self.sources.pop(path, None):
             self.set_aside(source)
             self._departures.forget(source)
-            self._kinds.pop(source, None)
+            self._identities.pop(source, None)
             del self.openings[path]
             self._real_paths.pop(self._real_path_of.pop(path), None)
             for search in self.searches.values():
@@ -140,16 +140,17 @@ class Shelf:
             self.changed_folders.add(source.folder)
         if not source.following:
             return
-        if self._kinds.get(source) is not type(source.reader):
-            self._kinds[source] = type(source.reader)
-            if is_late and source.reader:
-                self._note_arrival(source)
+        kind, inode = self._identities.get(source, (None, source.inode))
+        self._identities[source] = type(source.reader), source.inode
+        if inode != source.inode and self._has_been_relinked(source):
+            self._drop_until_listed(source)
+            return
+        if is_late and source.reader and kind is not type(source.reader):
+            self._note_arrival(source)
         is_log = source.reader is not None and not isinstance(source.reader, DocumentReader)
         self._watch.add(source, Kind.LOG if is_log else Kind.OTHER, source.updated_at)
         for gone in self._departures.no_longer_needed(source, self.sources.values()):
-            self.drop(gone.path)
-            if folder := self.folders.get(gone.folder):
-                folder.doubt()
+            self._drop_until_listed(gone)
 
     def poll(self, cpu_seconds: float | None, closed: Set[Path]) -> bool:
         """Queue what has changed, and say whether anything has."""
@@ -166,6 +167,16 @@ class Shelf:
                 for near in filter(None, map(self.folders.get, (item.folder, item.folder.parent))):
                     self._watch.expect(near, time.time())
         return has_news
+
+    def _has_been_relinked(self, source: Source) -> bool:
+        """A link such as `latest.log` stood for one run, and now leads to the next."""
+        return not source.chosen and os.path.realpath(source.path) != self._real_path_of[source.path]
+
+    def _drop_until_listed(self, source: Source) -> None:
+        folders = source.folder, Path(self._real_path_of[source.path]).parent
+        self.drop(source.path)
+        for folder in filter(None, map(self.folders.get, folders)):
+            folder.doubt()
 
     def _note_arrival(self, log: Source) -> None:
         self._reconsider(files_around(log.path, self.folders))

@@ -156,6 +156,11 @@ class Worker:
 
 
 def give_memory_back() -> None:
+    # Python frees small objects a megabyte at a time, and a few remembered words would pin most of them.
+    for module in [module for name, module in sys.modules.items() if name.startswith("viewer.")]:
+        for function in vars(module).values():
+            if hasattr(function, "cache_clear") and function.cache_info().maxsize:
+                function.cache_clear()
     gc.collect()  # Readers refer to themselves.
     if sys.platform == "linux":  # glibc keeps freed memory for itself unless it is asked.
         with contextlib.suppress(AttributeError, OSError):

@@ -23,13 +23,16 @@ def edition() -> str:
 @cache
 def _code() -> str:
     """The source itself, since nobody would remember to count up a version with each change to a reader."""
-    package = Path(__file__).resolve().parents[2]
-    files = sorted(file for folder in ("model", "readers") for file in (package / folder).rglob("*.py"))
-    if getattr(sys, "frozen", False) or not files:
+    if getattr(sys, "frozen", False):
         status = Path(sys.executable).stat()
-        return repr([sys.executable, status.st_size, status.st_mtime_ns, package.stat().st_mtime_ns])
+        return repr([sys.executable, status.st_size, status.st_mtime_ns])
+    package, own = Path(__file__).resolve().parents[2], Path(__file__)
+    files = {
+        own,
+        *(file for name in ("model", "readers") for file in (package / name).rglob(f"*{own.suffix}")),
+    }
     checksum = xxh3_128()
-    for file in files:
+    for file in sorted(files):
         checksum.update(file.read_bytes())
         if _IMPORTED_AT < file.stat().st_mtime <= time.time():  # Upgraded meanwhile: this is not what runs.
             return secrets.token_hex(16)
