@@ -50,7 +50,7 @@ def share_of(column: NDArray[np.uint8], bytes_after: int) -> Words:
 
 def unmasked(stored: Words) -> Words:
     rotated = stored - np.uint32(_MASK_DELTA)
-    return rotated << np.uint32(15) | rotated >> np.uint32(17)
+    return np.asarray(rotated << 15 | rotated >> 17, np.uint32)
 
 
 def checksum(data: bytes) -> int:

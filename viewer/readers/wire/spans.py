@@ -1,6 +1,7 @@
 """Thousands of short byte ranges at once: as names, and as JSON numbers."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import orjson
@@ -15,9 +16,7 @@ _HASHED_BYTES = 2048
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 
-_CELL = 32
-_KEPT = np.where(np.arange(_CELL) < np.arange(_CELL)[:, None], 0xFF, 0).astype(np.uint8)
-_FILL = ~_KEPT & np.frombuffer(b" " * (_CELL - 1) + b",", np.uint8)
+_WIDEST_CELL = 32
 _NON_FINITE = ((b"NaN", np.nan), (b"Infinity", np.inf), (b"-Infinity", -np.inf))
 
 
@@ -86,18 +85,20 @@ def joined(codes: NDArray[np.uint8], starts: Indices, ends: Indices, separator: 
 def json_numbers(data: Data, starts: Indices, ends: Indices) -> tuple[Floats, NDArray[np.bool_]]:
     """The values, and which ranges were plain numbers. The others are left for a slower look."""
     lengths = ends - starts
-    first, second = data.bytes.take(starts), data.bytes.take(starts + 1)
-    is_number = (np.where(first == ord("-"), second, first) - np.uint8(ord("0"))) < 10
-    is_number &= (lengths > 0) & (lengths < _CELL)
+    width = min(int(lengths.max(initial=0)) // 8 * 8 + 8, _WIDEST_CELL)
+    cells = data.at_any_offset(f"V{width}")[starts].view(np.uint8).reshape(-1, width)
+    is_number = (cells[:, 0] - np.uint8(ord("0")) < 10) | (
+        (cells[:, 0] == ord("-")) & (cells[:, 1] != ord("I"))
+    )
+    is_number &= (lengths > 0) & (lengths < width)
     values = np.zeros(len(starts))
-    which = slice(None) if is_number.all() else np.flatnonzero(is_number)
     try:
-        values[which] = _parse(data, starts[which], lengths[which])
+        if is_number.all():
+            return _parse(cells, lengths), is_number
+        values[is_number] = _parse(cells.compress(is_number, axis=0), lengths[is_number])
     except ValueError:
         is_number[:] = False
     rest = np.flatnonzero(~is_number)
-    if not len(rest):
-        return values, is_number
     words = data.at_any_offset("<u8")[starts[rest]]
     for text, value in _NON_FINITE:
         head = np.uint64(int.from_bytes(text[:8], "little"))
@@ -106,14 +107,19 @@ def json_numbers(data: Data, starts: Indices, ends: Indices) -> tuple[Floats, ND
     return values, is_number
 
 
-def _parse(data: Data, starts: Indices, lengths: Indices) -> Floats:
-    """Each number goes in a cell of one width, padded with spaces, and the cells make one JSON array."""
-    if not len(starts):
-        return np.zeros(0)
-    cells = data.at_any_offset(f"V{_CELL}")[starts].view(np.uint8).reshape(-1, _CELL)
-    cells &= _KEPT.take(lengths, axis=0)
-    cells |= _FILL.take(lengths, axis=0)
+@cache
+def _masks(width: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """For each length of text: the bytes of a cell to keep, and what to fill the others with."""
+    kept = np.where(np.arange(width) < np.arange(width)[:, None], 0xFF, 0).astype(np.uint8)
+    return kept, ~kept & np.frombuffer(b" " * (width - 1) + b",", np.uint8)
+
+
+def _parse(cells: NDArray[np.uint8], lengths: Indices) -> Floats:
+    """Each number is padded with spaces to its cell's width, and the cells make one JSON array."""
+    kept, fill = _masks(cells.shape[1])
+    cells &= kept.take(lengths, axis=0)
+    cells |= fill.take(lengths, axis=0)
     numbers = orjson.loads(b"".join((b"[", cells.reshape(-1)[:-1].data, b"]")))
-    if len(numbers) != len(starts):
+    if len(numbers) != len(lengths):
         raise ValueError("a range holds more than a number")
     return floats_from(numbers)
