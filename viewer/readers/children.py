@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, BinaryIO, Literal
 
-Role = Literal["worker", "pool_member"]
+Role = Literal["worker", "pool_member", "transcript"]
 _FLAG = "--reading-process"
 _PIPE_BYTES = 2**20
 _is_entry_point = False
@@ -30,6 +30,10 @@ def serve_if_asked(arguments: Sequence[str]) -> None:
         from viewer.readers import pool_member
 
         pool_member.main()
+    elif list(arguments[:2]) == [_FLAG, "transcript"]:
+        from viewer.readers.transcript import server
+
+        server.main()
 
 
 def can_start() -> bool:

@@ -1,0 +1,3 @@
+from viewer.readers.transcript.server import main
+
+main()

@@ -1,0 +1,5 @@
+"""The Console tab: the selected run's output."""
+
+from viewer.ui.panels.console.page import ConsolePage
+
+__all__ = ["ConsolePage"]

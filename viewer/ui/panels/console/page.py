@@ -1,0 +1,325 @@
+"""The page: which output shows, and the jumps into it."""
+
+from dataclasses import dataclass
+from itertools import count
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+
+from viewer.charts.x_axis import XAxis
+from viewer.model.evidence import LastError
+from viewer.model.run import Run
+from viewer.model.units import count_of, format_exact, format_number
+from viewer.readers.transcript.lines import Transcript
+from viewer.readers.transcript.messages import Locate, Located, Output, Point, RunFiles, Show, Update, Watch
+from viewer.ui.appearance import Appearance
+from viewer.ui.controls import STRETCH, Chooser, column, quiet_button, row
+from viewer.ui.panels.console.finder import Finder
+from viewer.ui.panels.console.points import point_at
+from viewer.ui.panels.console.selecting import SelectableView
+from viewer.ui.panels.console.session import Session
+from viewer.ui.panels.console.shown import Shown
+from viewer.ui.text import ElidedLabel, one_line, tooltip
+from viewer.ui.theme import SMALL_PIXELS
+from viewer.ui.workspace import Workspace
+
+_NO_OUTPUT = (
+    "This run's files hold no console output.\n\n"
+    "It shows here for a log that is opened or lies in the run's folder, for a W&B run,\n"
+    "and for a training that is started with “runview record”."
+)
+
+
+@dataclass
+class _Jump:
+    """To where the file has `origin`, or else to the last line with `words`. It waits for the lines."""
+
+    path: str
+    origin: float | None
+    words: str = ""
+    # Lines that were printed at one moment are told apart by this.
+    value: float | None = None
+    note: str = ""
+
+
+class ConsolePage(QWidget):
+    def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
+        super().__init__()
+        self._workspace, self.session = workspace, Session(self)
+        self._tickets = count(1)
+        self._follows_files = True
+        # What was last asked for: the run's id, the output and whether bars are collapsed.
+        self._asked: tuple[str, str | None, bool] | None = None
+        self._ticket = self._point_ticket = 0
+        self._update: Update | None = None
+        self._choices: dict[str, str] = {}
+        self._point: Point | None = None
+        self._jump: _Jump | None = None
+        self._note = ""
+
+        self.shown = Shown()
+        self.view = SelectableView(self.shown, appearance)
+        self.finder = Finder(self.view)
+        self.title, self.chooser = ElidedLabel(bold=True), Chooser("Which output")
+        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.chooser.setMinimumWidth(90)
+        self.chooser.setMaximumWidth(320)
+        self.redraws = quiet_button(
+            "Give every redraw of a progress bar a line", text="Redraws", checkable=True
+        )
+        self.wrap = quiet_button("Wrap long lines", text="Wrap", checkable=True)
+        self.follow = quiet_button("Stay at the newest line (End)", text="Follow", checkable=True)
+        self.follow.setChecked(True)
+        self.status = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
+        self.size_label = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
+        self._assemble()
+        self._connect()
+
+    def _assemble(self) -> None:
+        self._heading = QWidget()
+        buttons = row(self.redraws, self.wrap, self.follow, spacing=2)
+        heading = row(self.title, self.chooser, self.finder, buttons, spacing=12, margins=(14, 8, 8, 6))
+        heading.setStretchFactor(self.finder, 1)
+        self._heading.setLayout(heading)
+        self._heading.hide()
+        card = QFrame()
+        card.setObjectName("card")
+        footing = row(self.status, STRETCH, self.size_label, spacing=12, margins=(14, 0, 14, 8))
+        card.setLayout(column(self._heading, self.view, footing, spacing=0, margins=(0, 2, 0, 0)))
+        self.setLayout(column(card, margins=(10, 10, 10, 10)))
+        self.setFocusProxy(self.view)
+
+    def _connect(self) -> None:
+        workspace, session = self._workspace, self.session
+        workspace.selection_changed.connect(self._drop_jump)
+        for signal in (workspace.changed, workspace.selection_changed):
+            signal.connect(self._sync)
+        workspace.secrets_changed.connect(self._mask)
+        session.updated.connect(self._take_update)
+        session.located.connect(self._take_place)
+        session.failed.connect(self._take_failure)
+        self.chooser.activated.connect(self._choose)
+        self.redraws.toggled.connect(self._switch_redraws)
+        self.wrap.toggled.connect(self.view.wrap)
+        self.follow.clicked.connect(self.view.follow)
+        self.view.following_changed.connect(self._show_following)
+        self.view.told.connect(self._tell)
+        for keys, slot in (("F3", self.finder.go_on), ("Shift+F3", self.finder.go_back)):
+            QShortcut(QKeySequence(keys), self).activated.connect(slot)
+        self._mask()
+
+    def show_point(self, key: str, axis: XAxis, x: float) -> bool:
+        """Go to the line that printed the selected run's point at `x` on chart `key`, if that is known."""
+        point = point_at(self._run, key, axis, x) if self._run else None
+        if point is None:
+            return False
+        self._drop_jump()
+        self._point = point
+        self._sync()
+        return True
+
+    def show_line(self, path: str, line: int | None, words: str = "") -> None:
+        """In the selected run's output. Where `line` is not known, the last line with `words` is shown."""
+        self._drop_jump()
+        self._go(_Jump(path, line, words))
+
+    def show_error(self, error: LastError) -> None:
+        self.show_line(error.path, error.line, error.text)
+
+    def follow_files(self, on: bool) -> None:
+        self._follows_files = on
+        self._sync()
+
+    def focus_search(self) -> None:
+        self.finder.field.setFocus()
+        self.finder.field.selectAll()
+
+    def stop(self) -> None:
+        self.session.stop()
+
+    @property
+    def is_settled(self) -> bool:
+        """All that was asked for has been read, found and searched."""
+        search = self.shown.search
+        is_read = self._asked is None or (self._update is not None and self._update.progress is None)
+        return is_read and not (self._point or self._jump) and (search is None or search.is_done)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.session.link is None:
+            self._asked = None
+        self._sync()
+        if not event.spontaneous():
+            self.view.setFocus(Qt.FocusReason.OtherFocusReason)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.session.send(Watch(False, self._follows_files, None))
+
+    @property
+    def _run(self) -> Run | None:
+        return self._workspace.selected.run if self._workspace.selected else None
+
+    def _sync(self) -> None:
+        if not self.isVisible():
+            return
+        if (run := self._run) is None:
+            self._asked = None
+            self._clear()
+            self.session.send(Watch(False, self._follows_files, None))
+            return
+        files = RunFiles.of(run)
+        wanted = run.id, self._choices.get(run.id), not self.redraws.isChecked()
+        if wanted != self._asked:
+            self._asked = wanted
+            self._clear()
+            self.session.send(Show(self._ticket, files, *wanted[1:]))
+        self.session.send(Watch(True, self._follows_files, files))
+        if self._point and not self._point_ticket:
+            self._point_ticket = next(self._tickets)
+            self.session.send(Locate(self._point_ticket, self._point))
+            self._tell(f"Looking for {_described(self._point)}…")
+
+    def _clear(self) -> None:
+        self._ticket, self._update, self._note = next(self._tickets), None, ""
+        self.shown.transcript = Transcript()
+        self.finder.start_afresh()
+        self.view.start_afresh()
+        self._show_state()
+
+    def _take_update(self, update: Update) -> None:
+        if update.ticket != self._ticket:
+            return
+        before, self._update = self._update, update
+        if update.was_replaced or (before and before.path != update.path):
+            self.shown.transcript = Transcript()
+            self.finder.start_afresh()
+            self.view.start_afresh()
+            self._note = "The file was emptied or replaced, and starts again" if update.was_replaced else ""
+        self.shown.transcript.take(update.blocks)
+        self.finder.catch_up()
+        if before is None or (before.outputs, before.path) != (update.outputs, update.path):
+            self._show_outputs(update.outputs, update.path)
+        self._try_jump()
+        self._show_state()
+
+    def _take_place(self, located: Located) -> None:
+        point, place = self._point, located.place
+        if located.ticket != self._point_ticket or point is None:
+            return
+        self._drop_jump()
+        if place is None:
+            self._tell(f"No line of the output is known to belong to {_described(point)}")
+            return
+        lead = {
+            "value": "The line of",
+            "step": "The line at the step of",
+            "time": "Printed nearest in time to",
+        }
+        value = point.value if place.evidence == "time" else None
+        self._go(_Jump(place.path, place.origin, "", value, f"{lead[place.evidence]} {_described(point)}"))
+
+    def _take_failure(self, cause: str) -> None:
+        self._drop_jump()
+        outputs, path = (self._update.outputs, self._update.path) if self._update else ((), None)
+        self._take_update(Update(self._ticket, outputs, path, (), None, cause))
+
+    def _go(self, jump: _Jump) -> None:
+        if run := self._run:
+            self._jump = jump
+            is_showing = self._asked and self._asked[0] == run.id and self._update
+            if not (is_showing and self._update and self._update.path == jump.path):
+                self._choices[run.id] = jump.path
+            self._sync()
+            self._try_jump()
+
+    def _try_jump(self) -> None:
+        jump, update, transcript, run = self._jump, self._update, self.shown.transcript, self._run
+        if not (
+            jump and update and run and self._asked and self._asked[:2] == (run.id, self._choices.get(run.id))
+        ):
+            return
+        if update.progress is not None:
+            return
+        line = None
+        if update.path == jump.path:
+            line = None if jump.origin is None else transcript.line_from(jump.origin)
+            if line is None and jump.words:
+                line = transcript.last_line_with(jump.words)
+        self._jump = None
+        if line is None:
+            self._tell("That line is not in the output")
+            return
+        if jump.value is not None and (better := transcript.nearby_line_with(line, jump.value)) is not None:
+            line = better
+        self.finder.only.setChecked(False)
+        self.view.reveal(line)
+        self._tell(jump.note)
+
+    def _drop_jump(self) -> None:
+        self._point, self._point_ticket, self._jump = None, 0, None
+
+    def _choose(self, index: int) -> None:
+        if self._run and self._update and self.chooser.itemData(index) != self._update.path:
+            self._drop_jump()
+            self._choices[self._run.id] = self.chooser.itemData(index)
+            self._sync()
+
+    def _switch_redraws(self) -> None:
+        """The lines are read again, and the view comes back to where it was."""
+        transcript, view = self.shown.transcript, self.view
+        if self._update and self._update.path and len(self.shown) and not view.is_following:
+            self._jump = _Jump(self._update.path, transcript.origin(view.line_in_sight))
+        self._sync()
+
+    def _mask(self) -> None:
+        self.shown.masks = not self._workspace.secrets_revealed
+        self.view.selection = None
+        self.view.refresh()
+
+    def _tell(self, note: str) -> None:
+        self._note = note
+        self._show_state()
+
+    def _show_following(self) -> None:
+        self.follow.setChecked(self.view.is_following)
+
+    def _show_outputs(self, outputs: tuple[Output, ...], path: str | None) -> None:
+        self.chooser.clear()
+        for index, output in enumerate(outputs):
+            self.chooser.addItem(one_line(output.label, 120), output.path)
+            self.chooser.setItemData(index, tooltip(output.path), Qt.ItemDataRole.ToolTipRole)
+        self.chooser.setCurrentIndex(self.chooser.findData(path))
+        self.chooser.setVisible(len(outputs) > 1)
+        self.title.setVisible(len(outputs) == 1)
+        self.title.setText(self.chooser.currentText())
+        for widget in (self.title, self.chooser):
+            widget.setToolTip(tooltip(path or ""))
+
+    def _show_state(self) -> None:
+        update, lines = self._update, len(self.shown.transcript)
+        trouble = update.trouble if update else ""
+        if self._asked is None:
+            placeholder = "Select a run to see its output."
+        elif update is None or (update.progress is not None and not lines):
+            placeholder = "Reading…"
+        elif lines:
+            placeholder = "No line matches."
+        elif trouble:
+            placeholder = f"The output cannot be shown: {trouble}."
+        else:
+            placeholder = "Nothing has been printed to this file." if update.path else _NO_OUTPUT
+        self.view.placeholder = placeholder
+        self.view.viewport().update()
+        if update or self._asked is None:  # The heading stays while the next run's first lines come.
+            self._heading.setVisible(bool(update and update.path))
+        self.status.setText(trouble[0].upper() + trouble[1:] if trouble and lines else self._note)
+        self.status.set_tone("warning" if trouble and lines else "muted")
+        reading = f"Reading… {update.progress:.0%} · " if update and update.progress is not None else ""
+        self.size_label.setText(reading + count_of(lines, "line") if lines else "")
+
+
+def _described(point: Point) -> str:
+    if point.name is None:
+        return "that moment"
+    step = f"{point.step_unit} {format_exact(point.step)}"
+    return f"{one_line(point.name, 60)} = {format_number(point.value, 6)} at {step}"
