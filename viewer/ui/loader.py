@@ -2,13 +2,15 @@
 
 import sys
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from viewer.model.problem import Problem
 from viewer.readers import messages
 from viewer.readers.link import Link, Snapshot
 
 _MAX_RESTARTS_WITHOUT_CAUSE = 3
+# While loading, redrawing more often would only slow the reading. Each open run adds a millisecond.
+_REST_MILLISECONDS = 200
 
 
 class Loader(QObject):
@@ -32,6 +34,9 @@ class Loader(QObject):
         self._restarts_without_cause = 0
         self._sent = self._answered = 0
         self._busy = self._stopped = False
+        self._status: messages.Status | None = None
+        self._rest = QTimer(self, singleShot=True)
+        self._rest.timeout.connect(self._hand_on)
         self._arrived.connect(self._take)
 
     @property
@@ -79,13 +84,21 @@ class Loader(QObject):
             self.previewed.emit(news)
         elif not isinstance(news, Snapshot):
             self._replace_worker(link)
-        elif (
-            news is link.latest
-        ):  # Each one is whole, so a window that has fallen behind skips to the newest.
-            self._answered, self._busy = news.status.requests_taken, news.status.progress.busy
-            if not self.is_busy:
-                self._restarts_without_cause = 0
-            self.changed.emit(news)
+        elif not (self._rest.isActive() and news.status.progress.busy):
+            self._hand_on()
+
+    def _hand_on(self) -> None:
+        """Each snapshot is whole, so a window that has fallen behind skips to the newest."""
+        news = self._link.latest if self._link else None
+        if news is None or news.status is self._status:
+            return
+        self._status = news.status
+        self._answered, self._busy = news.status.requests_taken, news.status.progress.busy
+        if not self.is_busy:
+            self._restarts_without_cause = 0
+        elif news.runs:
+            self._rest.start(_REST_MILLISECONDS + len(news.runs))
+        self.changed.emit(news)
 
     def _replace_worker(self, link: Link) -> None:
         self._link = None

@@ -1,5 +1,6 @@
 """The scrolling grid of charts. Only those in sight exist."""
 
+import math
 import time
 from bisect import bisect_left, bisect_right
 from enum import IntFlag
@@ -23,7 +24,8 @@ from viewer.ui.theme import SMALL_PIXELS, font
 # A scroll that brings a chart under the pointer carries on, rather than turning into a zoom.
 _SCROLL_HOLD_SECONDS = 0.5
 # Taking in more would hold up the event loop. The rest follows in later turns.
-_NEW_POINTS_PER_TURN = 1_500_000
+_NEW_POINTS_PER_TURN = 600_000
+_TURN_SECONDS = 0.015
 
 
 class _Stale(IntFlag):
@@ -32,7 +34,7 @@ class _Stale(IntFlag):
     NOTHING = 0
     VIEW = 1
     PLACES = 2
-    SPECS = 4 | VIEW
+    SPECS = 4
     ARRANGEMENT = 8 | SPECS | PLACES
 
 
@@ -65,9 +67,10 @@ class ChartGrid(QAbstractScrollArea):
         self._pointed_id: str | None = None
         self._last_scroll = 0.0
         self._stale = _Stale.NOTHING
+        self._outdated: list[str] = []
         # However many changes come in one turn of the event loop, the charts are redone once.
         self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self.refresh)
+        self._timer.timeout.connect(self._catch_up)
 
         for signal in (workspace.changed, appearance.changed, state.arrangement_changed):
             signal.connect(self.rearrange)
@@ -79,29 +82,48 @@ class ChartGrid(QAbstractScrollArea):
     @property
     def is_settled(self) -> bool:
         """Whether what shows is the exact picture of all the data."""
-        return not self._stale and all(card.chart.is_settled for card in self.cards.values())
+        is_behind = self._stale or self._outdated
+        return not is_behind and all(card.chart.is_settled for card in self.cards.values())
 
     def refresh(self) -> None:
+        self._catch_up(math.inf)
+
+    def _catch_up(self, seconds: float = _TURN_SECONDS) -> None:
+        """New data goes to as many charts as can be built and painted in `seconds`. The rest wait a turn."""
+        until = time.monotonic() + seconds
         stale, self._stale = self._stale, _Stale.NOTHING
         if _Stale.ARRANGEMENT in stale:
             self._arrange()
         arrived = self._place() if _Stale.PLACES in stale else []
-        for key in self.cards if _Stale.SPECS in stale else arrived:
-            self.cards[key].rebuild(self.sheet, key, _NEW_POINTS_PER_TURN // len(self.cards))
-        if not all(card.spec and card.spec.is_whole for card in self.cards.values()):
-            self._invalidate(_Stale.SPECS)
-        for card, x_range in zip(self.cards.values(), self.x_ranges(), strict=True):
-            card.draw(x_range, self._appearance.theme)
+        wanted = [*arrived, *self._outdated, *(self.cards if _Stale.SPECS in stale else ())]
+        self._outdated = [key for key in dict.fromkeys(wanted) if key in self.cards]
+        for key in list(self._outdated):
+            card = self.cards[key]
+            card.rebuild(self.sheet, key, _NEW_POINTS_PER_TURN)
+            self._outdated.remove(key)
+            self._outdated += [] if card.spec and card.spec.is_whole else [key]
+            until -= card.chart.curves.first_paint_seconds
+            if time.monotonic() > until:
+                break
+        if self._outdated:
+            self._invalidate(_Stale.NOTHING)
+        for (key, card), x_range in zip(self._built().items(), self.x_ranges(), strict=True):
+            if _Stale.VIEW in stale or key not in self._outdated or card.spec is not card.chart.spec:
+                card.draw(x_range, self._appearance.theme)
+                card.show()
         self._show_highlight()
         self._show_cursor()
 
+    def _built(self) -> dict[str, Card]:
+        return {key: card for key, card in self.cards.items() if card.spec}
+
     def x_ranges(self) -> list[Range]:
         if self.state.x_range:
-            return [self.state.x_range] * len(self.cards)
+            return [self.state.x_range] * len(self._built())
         return self.sheet.fitted_x_ranges([card.spec for card in self.cards.values() if card.spec])
 
     def zoom(self, factor: float) -> None:
-        if self.cards:
+        if self._built():
             self.state.set_x_range(zoomed(self.x_ranges()[0], factor, 0.5))
 
     def rearrange(self) -> None:
@@ -111,7 +133,7 @@ class ChartGrid(QAbstractScrollArea):
         self.rearrange()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
+        self._catch_up()
 
     def hideEvent(self, event: QHideEvent) -> None:
         """Behind another tab, the charts cost no time and hold on to no run."""
@@ -197,7 +219,8 @@ class ChartGrid(QAbstractScrollArea):
                 widget = self._strip(slot)
             width = widget.sizeHint().width() if slot.kind == "heading" else slot.width
             widget.setGeometry(slot.left, slot.top - offset, min(width, slot.width), slot.height)
-            widget.show()
+            if slot.kind != "chart":  # A chart shows once it has been built.
+                widget.show()
         return [key for key in self.cards if key not in earlier]
 
     def _fresh_card(self) -> Card:

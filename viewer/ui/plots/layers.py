@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Sequence
+from weakref import WeakSet
 
 import numpy as np
 import pyqtgraph as pg
@@ -20,11 +21,14 @@ from viewer.ui.theme import LIGHT, Theme
 
 _DIMMED = 0.3
 # The longest that an exact picture may take for it to be drawn at once.
-_IN_MOTION_SECONDS, _AT_REST_SECONDS = 0.005, 0.02
+_IN_MOTION_SECONDS, _AT_REST_SECONDS = 0.005, 0.012
 _FIRST_GUESS_SECONDS = 0.002
 _REST_SECONDS = 0.12
-_SLICE_SECONDS = 0.005
+# For all charts together.
+_SLICE_SECONDS = 0.008
 _CROWD_REST = 4
+
+_layers: "WeakSet[CurvesLayer]" = WeakSet()
 
 
 class _Layer(pg.GraphicsObject):
@@ -62,6 +66,8 @@ class CurvesLayer(_Layer):
         # Set for a figure: device pixels per logical pixel. Figures are painted directly, to stay vectors.
         self.figure_density: float | None = None
         self.pictures_drawn = 0
+        # What the latest picture held up the event loop for.
+        self.first_paint_seconds = 0.0
         self._lines: Sequence[Line] = ()
         self._grid: Sequence[Tick] = ()
         self._picture: QPixmap | None = None
@@ -72,6 +78,7 @@ class CurvesLayer(_Layer):
         self._last_drawn = 0.0
         self._memory: Memory | None = None
         self._refinement: Generator[QPixmap | None, None, None] | None = None
+        _layers.add(self)
         self._refine_timer = QTimer(self, singleShot=True)
         self._refine_timer.timeout.connect(self._refine)
 
@@ -112,6 +119,7 @@ class CurvesLayer(_Layer):
 
     def _first_picture(self, density: float) -> QPixmap:
         self.pictures_drawn += 1
+        started = time.thread_time()
         in_motion = time.monotonic() - self._last_drawn < _REST_SECONDS
         if self._seconds_per_line * len(self._lines) < (
             _IN_MOTION_SECONDS if in_motion else _AT_REST_SECONDS
@@ -132,7 +140,7 @@ class CurvesLayer(_Layer):
                 rest = _CROWD_REST * self._seconds_per_line * len(self._lines) if grew else 0
                 self._refine_timer.start(round(1000 * max(rest, _REST_SECONDS * in_motion)))
             self.is_draft = True
-        self._last_drawn = time.monotonic()
+        self._last_drawn, self.first_paint_seconds = time.monotonic(), time.thread_time() - started
         return picture
 
     def _exact_picture(self, density: float) -> Generator[QPixmap | None, None, None]:
@@ -151,7 +159,7 @@ class CurvesLayer(_Layer):
         yield picture
 
     def _refine(self) -> None:
-        until = time.monotonic() + _SLICE_SECONDS
+        until = time.monotonic() + _SLICE_SECONDS / max(sum(layer.is_draft for layer in _layers), 1)
         for picture in self._refinement or ():
             if picture is not None:
                 is_current = self._memory is not None and self._memory.lines is self._lines
