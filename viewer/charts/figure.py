@@ -2,24 +2,34 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec, Line, fitted_x_ranges
 from viewer.model.buffer import Floats
+
+# Controls, marks that reorder text, and what XML forbids.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
 class Panel:
     spec: ChartSpec
     x_range: Range
+    # Logarithms on a log axis. None fits what lies in `x_range`.
     y_range: Range | None = None
+    heading: str = ""
+    x_label: str = ""
+    y_label: str = ""
 
 
 @dataclass(frozen=True)
 class LegendEntry:
+    # A run's id, or the name of the series that a dash stands for.
+    key: str
     label: str
     # None for an entry that explains a dash rather than a run.
     colour: str | None
@@ -33,6 +43,12 @@ class Figure:
     legend: tuple[LegendEntry, ...]
     # What the faint lines and the marks mean.
     footnote: str
+    # For each run that colour and dashes cannot tell apart, the number of the marker along its lines.
+    markers: dict[str, int] = field(default_factory=dict)
+    # None leaves it to the shape of the page.
+    columns: int | None = None
+    # For a paper, whose page has margins of its own.
+    is_tight: bool = False
 
 
 def figure_of(
@@ -41,37 +57,62 @@ def figure_of(
     y_ranges: dict[str, Range] | None = None,
     title: str | None = None,
 ) -> Figure:
-    lines = [line for spec in specs for line in spec.lines]
-    runs = {line.run_id: line for line in lines}
-    dashed = sorted({entry for spec in specs for entry in spec.dashed.items()})
-    # Where colours run out, dashes tell the runs apart, unless they already tell series apart.
-    uses: Counter[str] = Counter()
-    run_variants = {}
-    for run_id, line in runs.items():
-        run_variants[run_id] = 0 if dashed else uses[line.colour]
-        uses[line.colour] += 1
-    if not dashed:
-        specs = [
-            replace(
-                spec, lines=tuple(replace(line, variant=run_variants[line.run_id]) for line in spec.lines)
-            )
-            for spec in specs
-        ]
-    legend = [LegendEntry(line.label, line.colour, run_variants[run_id]) for run_id, line in runs.items()]
-    legend += [LegendEntry(name, None, variant) for variant, name in dashed]
-    panels = (
-        Panel(spec, x_range, (y_ranges or {}).get(spec.key))
+    panels = tuple(
+        Panel(
+            spec,
+            x_range,
+            None if spec.history else (y_ranges or {}).get(spec.key),
+            spec.title if len(specs) > 1 else "",
+            spec.x_label,
+            "thread" if spec.history else f"{spec.title} (log scale)" if spec.log else spec.title,
+        )
         for spec, x_range in zip(specs, x_ranges or fitted_x_ranges(specs), strict=True)
     )
-    title = _title(specs, list(runs.values())) if title is None else title
-    return Figure(title, tuple(panels), tuple(legend), _footnote(lines))
+    lines = [line for spec in specs for line in spec.lines]
+    runs = {line.run_id: line for line in lines}
+    legend = [LegendEntry(run_id, line.label, line.colour, 0) for run_id, line in runs.items()]
+    dashed = sorted({entry for spec in specs for entry in spec.dashed.items()})
+    legend += [LegendEntry(name, name, None, variant) for variant, name in dashed]
+    figure = Figure("", panels, tuple(legend), _footnote(lines))
+    figure = replace(figure, title=usual_title(figure) if title is None else title)
+
+    # A GPU may have its run's colour, since the two never meet on a chart.
+    trained = {line.run_id for spec in specs if spec.unit is None for line in spec.lines}
+    uses: Counter[tuple[str, bool]] = Counter()
+    repeats = {}
+    for run_id, line in runs.items():
+        repeats[run_id] = uses[look := (line.colour, run_id in trained)]
+        uses[look] += 1
+    return styled(figure, repeats, {run_id: count - 1 for run_id, count in repeats.items() if count})
 
 
-def _title(specs: Sequence[ChartSpec], runs: Sequence[Line]) -> str:
-    subject = runs[0].label if len(runs) == 1 else f"{len(runs):,} runs"
-    if len(specs) == 1:
-        return f"{specs[0].title} of {subject}"
-    return subject if len(runs) == 1 else f"Training curves of {subject}"
+def styled(figure: Figure, dashes: dict[str, int], markers: dict[str, int]) -> Figure:
+    """With a dash and a marker for each run. Dashes that already tell series apart stay as they are."""
+    if any(entry.colour is None for entry in figure.legend):
+        return replace(figure, markers=markers)
+
+    def dashed(spec: ChartSpec) -> ChartSpec:
+        return replace(spec, lines=tuple(replace(line, variant=dashes[line.run_id]) for line in spec.lines))
+
+    return replace(
+        figure,
+        panels=tuple(replace(panel, spec=dashed(panel.spec)) for panel in figure.panels),
+        legend=tuple(replace(entry, variant=dashes[entry.key]) for entry in figure.legend),
+        markers=markers,
+    )
+
+
+def usual_title(figure: Figure) -> str:
+    labels = [entry.label for entry in figure.legend if entry.colour]
+    subject = labels[0] if len(labels) == 1 else f"{len(labels):,} runs"
+    if len(figure.panels) == 1:
+        return f"{figure.panels[0].spec.title} of {subject}"
+    return subject if len(labels) == 1 else f"Training curves of {subject}"
+
+
+def plain(text: str) -> str:
+    """With whatever cannot be shown written as its escape, such as `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _footnote(lines: Sequence[Line]) -> str:
@@ -122,8 +163,5 @@ def _columns(spec: ChartSpec) -> Iterator[tuple[str, str, Floats, Floats]]:
 
 def _inert(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    return (
-        "'" + text
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )
+    text = plain(text)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

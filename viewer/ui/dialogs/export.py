@@ -22,7 +22,7 @@ from viewer.locations import write_atomically
 from viewer.ui.background import Background
 from viewer.ui.controls import STRETCH, Chooser, column, row
 from viewer.ui.dialogs.files import choose_to_save
-from viewer.ui.export.files import prepare
+from viewer.ui.export.files import encoded
 from viewer.ui.export.output import Canvas, Drawing, as_image
 from viewer.ui.export.sources import ExportSources, Subject
 from viewer.ui.settings import Settings
@@ -113,8 +113,8 @@ class ExportDialog(QDialog):
 
     def save(self, path: str) -> None:
         target, canvas = Path(path), self._canvas()
-        encode = prepare(self._drawing(canvas), canvas, target.suffix.lower())
-        self._background.write(path, lambda: write_atomically(target, encode()), f"Saved {path}")
+        data = encoded(self._drawing(canvas), canvas, target.suffix.lower())
+        self._background.write(path, lambda: write_atomically(target, data), f"Saved {path}")
         self._settings.last_export_folder = os.path.dirname(path)
         self.accept()
 

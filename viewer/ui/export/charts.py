@@ -1,192 +1,139 @@
-"""Charts as a figure, with title, axis labels and a legend below them that covers no data."""
+"""Charts as a figure, with a title above and a legend below them that covers no data."""
 
 import math
 
-from PySide6.QtCore import QLineF, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
+from PySide6.QtCore import QRectF, QSize
 
-from viewer.charts.figure import Figure, Panel
+from viewer.charts.figure import Figure
+from viewer.ui.export.legend import Legend
 from viewer.ui.export.output import Canvas
-from viewer.ui.plots.chart import Chart
-from viewer.ui.plots.curves import line_pen
-from viewer.ui.plots.shades import paint_scale
-from viewer.ui.text import one_line
-from viewer.ui.theme import SMALL_PIXELS, Theme, font
+from viewer.ui.export.page import Face, Page
+from viewer.ui.export.panel import PanelPainter
 
-_MARGIN, _GAP = 16, 14
-_TITLE_HEIGHT, _LINE_HEIGHT = 30, 19
-_SAMPLE_WIDTH, _SCALE_WIDTH = 26, 70
-_SMALLEST_PANEL = QSize(250, 170)
+_MARGIN, _TIGHT_MARGIN, _GAP = 16, 2, 10
+_SMALLEST_PANEL = QSize(190, 145)
+_NARROWEST_IN_A_PAPER, _TALLEST_IN_A_PAPER = 220, 290
 _LEAD_SHARE = 1.35
-_LEFT, _CENTRE, _RIGHT = (
-    Qt.AlignmentFlag.AlignLeft,
-    Qt.AlignmentFlag.AlignHCenter,
-    Qt.AlignmentFlag.AlignRight,
-)
+# Dense lines in a vector file share this many columns, down to one and a quarter for each logical pixel.
+_VECTOR_COLUMNS, _LEAST_DENSITY = 60_000, 1.25
 
 
 class ChartsDrawing:
+    """Make it in the thread that draws it."""
+
     def __init__(self, figure: Figure) -> None:
         self.figure = figure
+        self._legend, self._margin = Legend(figure), _TIGHT_MARGIN if figure.is_tight else _MARGIN
+        self._title_face, self._footnote_face = Face(13 if figure.is_tight else 16, bold=True), Face(11)
         # Filled by `paint`, in logical pixels.
         self.plot_areas: list[QRectF] = []
-        self.legend_area = QRect()
+        self.legend_area = QRectF()
 
     def scale_for(self, canvas: Canvas, wanted: float) -> float:
-        for _ in range(100):
-            size = QSize(int(canvas.width / wanted), int(canvas.height / wanted))
-            if size.width() > 2 * _MARGIN + 100 and all(
-                cell.width() >= _SMALLEST_PANEL.width() and cell.height() >= _SMALLEST_PANEL.height()
-                for cell in self._cells(size)
-            ):
+        for _ in range(150):
+            if self._fits(QSize(int(canvas.width / wanted), int(canvas.height / wanted))):
                 break
             wanted *= 0.95
         return wanted
 
-    def paint(self, painter: QPainter, size: QSize, theme: Theme, density: float) -> None:
-        width = size.width() - 2 * _MARGIN
-        _write(
-            painter,
-            QRect(_MARGIN, _MARGIN - 4, width, 22),
-            _LEFT,
-            self.figure.title,
-            theme.text,
-            font(16, bold=True),
-        )
-        chart = Chart()
-        chart.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        chart.curves.figure_density = chart.history.figure_density = density
-        chart.show()
-        try:
-            self.plot_areas = [
-                self._paint_panel(painter, chart, panel, cell, theme)
-                for panel, cell in zip(self.figure.panels, self._cells(size), strict=True)
-            ]
-        finally:
-            chart.dispose()
-        top = size.height() - _MARGIN - self._foot_height(width) + _GAP
-        self._paint_legend(painter, QRect(_MARGIN, top, width, 0), theme)
+    def height_for(self, width: int, least: bool = False) -> float:
+        inner, count = width - 2 * self._margin, len(self.figure.panels)
+        narrowest = _NARROWEST_IN_A_PAPER if self.figure.is_tight or least else 300
+        most = max((inner + _GAP) // (narrowest + _GAP), 1)
+        rows = math.ceil(count / (self.figure.columns or most))
+        columns = self.figure.columns or math.ceil(count / rows)
+        tall = min(inner / columns * (0.66 if rows == 1 else 0.56), _TALLEST_IN_A_PAPER)
+        tall = _SMALLEST_PANEL.height() * 1.2 if least else max(tall, _SMALLEST_PANEL.height() + 20)
+        return 2 * self._margin + self._head(inner) + rows * (tall + _GAP) - _GAP + self._foot(inner)
 
-    def _cells(self, size: QSize) -> list[QRect]:
-        """The loss gets a row to itself where the others then fill theirs."""
-        width = size.width() - 2 * _MARGIN
-        height = size.height() - 2 * _MARGIN - _TITLE_HEIGHT - self._foot_height(width)
-        count = len(self.figure.panels)
-
-        def misfit(rows: list[int]) -> float:
-            aspect = (width / max(rows)) / (max(height, 1) / len(rows))
-            return abs(math.log(aspect / 1.6)) + 0.15 * (
-                len(rows) * max(rows) - count - (max(rows) - rows[0])
-            )
-
-        options = [[min(n, count - start) for start in range(0, count, n)] for n in range(1, count + 1)]
-        led = [[1, *[n] * ((count - 1) // n)] for n in range(2, 5) if count > 2 and (count - 1) % n == 0]
-        rows = min(led + options, key=misfit)
-        shares = [_LEAD_SHARE if rows in led and number == 0 else 1.0 for number in range(len(rows))]
-        cells, top = [], float(_MARGIN + _TITLE_HEIGHT)
-        for number, (in_row, share) in enumerate(zip(rows, shares, strict=True)):
-            tall = (height + _GAP) * share / sum(shares)
-            wide = (width + _GAP) / (max(rows) if number else in_row)
-            cells += [
-                QRect(round(_MARGIN + n * wide), round(top), int(wide - _GAP), int(tall - _GAP))
-                for n in range(in_row)
-            ]
-            top += tall
-        return cells
-
-    def _paint_panel(
-        self, painter: QPainter, chart: Chart, panel: Panel, cell: QRect, theme: Theme
-    ) -> QRectF:
-        spec, small = panel.spec, font(SMALL_PIXELS)
-        heading = _LINE_HEIGHT if len(self.figure.panels) > 1 or spec.notes or spec.history else 0
-        inner = cell.adjusted(_LINE_HEIGHT - 4, heading, 0, -_LINE_HEIGHT + 3)
-        chart.resize(inner.size())
-        chart.show_spec(spec, panel.x_range, panel.y_range, theme)
-        chart.scene().render(painter, QRectF(inner), QRectF(0, 0, inner.width(), inner.height()))
-        area = chart.plot_area.translated(inner.topLeft())
-        painter.setPen(line_pen(theme.muted, 0, 0.8))
-        painter.drawLines(
-            [QLineF(area.topLeft(), area.bottomLeft()), QLineF(area.bottomLeft(), area.bottomRight())]
+    def paint(self, page: Page, size: QSize) -> None:
+        figure, margin, theme = self.figure, self._margin, page.theme
+        width, cells = size.width() - 2 * margin, self._cells(size)
+        title = self._title_face.wrapped(figure.title, width, 3)
+        page.write_lines(
+            QRectF(margin, margin * 0.75, width, 0), "start", title, theme.text, self._title_face
         )
 
-        above = QRect(round(area.left()), cell.top(), round(area.width()), _LINE_HEIGHT)
-        used = _write(painter, above, _RIGHT, " · ".join(spec.notes), theme.warning, small)
-        if spec.history:
-            low, high = spec.history.scale_labels
-            used = _write(painter, above, _RIGHT, high, theme.muted, small) + 6 + _SCALE_WIDTH
-            paint_scale(painter, QRectF(above.right() - used, above.center().y() - 3, _SCALE_WIDTH, 7))
-            used += _write(painter, above.adjusted(0, 0, -used - 6, 0), _RIGHT, low, theme.muted, small) + 6
-        if len(self.figure.panels) > 1:
-            _write(painter, above.adjusted(0, 0, -used, 0), _LEFT, spec.title, theme.text, font(bold=True))
-        _write(
-            painter,
-            above.translated(0, cell.height() - _LINE_HEIGHT),
-            _CENTRE,
-            spec.x_label,
-            theme.text,
-            small,
-        )
-        painter.save()
-        painter.translate(cell.left(), area.bottom())
-        painter.rotate(-90)
-        y_label = "thread" if spec.history else f"{spec.title} (log scale)" if spec.log else spec.title
-        _write(painter, QRect(0, -2, round(area.height()), _LINE_HEIGHT), _CENTRE, y_label, theme.text, small)
-        painter.restore()
-        return area
-
-    def _legend_grid(self, width: int) -> tuple[list[int], int]:
-        """The columns' left edges and their count: one flowing row if that fits, else even columns."""
-        metrics = QFontMetrics(font(SMALL_PIXELS))
-        widths = [
-            metrics.horizontalAdvance(one_line(e.label)) + _SAMPLE_WIDTH + 24 for e in self.figure.legend
+        placed = list(zip(figure.panels, cells, strict=True))
+        headed = {cell.top() for panel, cell in placed if PanelPainter.needs_heading(panel)}
+        panels = [PanelPainter(panel, cell, cell.top() in headed) for panel, cell in placed]
+        gutters: dict[float, float] = {}
+        for panel in panels:
+            gutters[panel.cell.left()] = max(gutters.get(panel.cell.left(), 0), panel.gutter)
+        density = self._density(page, cells)
+        self.plot_areas = [
+            panel.paint(page, gutters[panel.cell.left()], figure.markers, density) for panel in panels
         ]
-        if sum(widths) <= width or not widths:
-            return [sum(widths[:n]) for n in range(len(widths) + 1)], 1
-        rows = math.ceil(len(widths) / max(width // max(widths), 1))
-        columns = math.ceil(len(widths) / rows)
-        return [n * min(max(widths), width) for n in range(columns + 1)], rows
 
-    def _footnote_height(self, width: int) -> int:
-        area = QFontMetrics(font(11)).boundingRect(
-            0, 0, width, 0, Qt.TextFlag.TextWordWrap, self.figure.footnote
+        top = size.height() - margin - self._foot(width) + _GAP / 2
+        self.legend_area = QRectF(margin, top, width, self._legend.height(width))
+        self._legend.paint(page, self.legend_area)
+        below = QRectF(margin, self.legend_area.bottom() + 3, width, 0)
+        page.write_lines(below, "start", self._footnote(width), theme.muted, self._footnote_face)
+
+    def _density(self, page: Page, cells: list[QRectF]) -> float:
+        columns = sum(
+            min(cell.width(), len(line.trace.x) / 4)
+            for panel, cell in zip(self.figure.panels, cells, strict=True)
+            for line in panel.spec.lines
         )
-        return area.height() + 4 if self.figure.footnote else 0
+        if not page.is_vector or not columns:
+            return page.density
+        return min(max(_VECTOR_COLUMNS / columns, _LEAST_DENSITY), page.density)
 
-    def _foot_height(self, width: int) -> int:
-        return _GAP + self._legend_grid(width)[1] * _LINE_HEIGHT + self._footnote_height(width) - 4
+    def _fits(self, size: QSize) -> bool:
+        return size.width() > 2 * self._margin + 100 and all(map(_is_large_enough, self._cells(size)))
 
-    def _paint_legend(self, painter: QPainter, area: QRect, theme: Theme) -> None:
-        edges, rows = self._legend_grid(area.width())
-        self.legend_area = QRect(area.left(), area.top() - 4, area.width(), rows * _LINE_HEIGHT)
-        for number, entry in enumerate(self.figure.legend):
-            column, row = divmod(number, rows)
-            left, top = area.left() + edges[column], self.legend_area.top() + row * _LINE_HEIGHT
-            painter.setPen(line_pen(entry.colour or theme.muted, entry.variant, 2.2))
-            painter.drawLine(
-                QLineF(left + 1, top + _LINE_HEIGHT / 2, left + _SAMPLE_WIDTH - 2, top + _LINE_HEIGHT / 2)
-            )
-            label = QRect(
-                left + _SAMPLE_WIDTH + 5,
-                top,
-                edges[column + 1] - edges[column] - _SAMPLE_WIDTH - 5,
-                _LINE_HEIGHT,
-            )
-            _write(painter, label, _LEFT, entry.label, theme.text, font(SMALL_PIXELS))
-        painter.setFont(font(11))
-        painter.setPen(QColor(theme.muted))
-        footnote = QRect(
-            area.left(), self.legend_area.bottom() + 5, area.width(), self._footnote_height(area.width())
-        )
-        painter.drawText(footnote, Qt.TextFlag.TextWordWrap, self.figure.footnote)
+    def _footnote(self, width: float) -> list[str]:
+        return self._footnote_face.wrapped(self.figure.footnote, width, 12)
+
+    def _head(self, width: float) -> float:
+        lines = len(self._title_face.wrapped(self.figure.title, width, 3))
+        return lines and lines * self._title_face.line_height + 4
+
+    def _foot(self, width: float) -> float:
+        lines = len(self._footnote(width))
+        height = self._legend.height(width) + (lines and lines * self._footnote_face.line_height + 3)
+        return height and height + _GAP / 2
+
+    def _cells(self, size: QSize) -> list[QRectF]:
+        """The loss gets a row to itself where the others then fill theirs."""
+        width = size.width() - 2 * self._margin
+        top = self._margin + self._head(width)
+        room = QRectF(self._margin, top, width, size.height() - self._margin - top - self._foot(width))
+        count, columns = len(self.figure.panels), self.figure.columns
+
+        def even(in_row: int) -> list[int]:
+            return [min(in_row, count - start) for start in range(0, count, in_row)]
+
+        def misfit(option: tuple[list[int], float]) -> tuple[bool, float]:
+            rows = option[0]
+            aspect = (width / max(rows)) / (max(room.height(), 1) / len(rows))
+            gaps = len(rows) * max(rows) - count - (max(rows) - rows[0])
+            return not all(map(_is_large_enough, _grid(room, *option))), abs(
+                math.log(aspect / 1.6)
+            ) + 0.15 * gaps
+
+        if columns or not count:
+            return _grid(room, even(columns or 1), 1)
+        options = [
+            ([1, *[n] * ((count - 1) // n)], _LEAD_SHARE)
+            for n in range(2, 5)
+            if count > 2 and (count - 1) % n == 0
+        ]
+        options += [(even(n), 1.0) for n in range(1, min(count, 12) + 1)]
+        return _grid(room, *min(options, key=misfit))
 
 
-def _write(
-    painter: QPainter, area: QRect, side: Qt.AlignmentFlag, text: str, colour: str, face: QFont
-) -> int:
-    """Returns the width used."""
-    metrics = QFontMetrics(face)
-    shown = metrics.elidedText(one_line(text), Qt.TextElideMode.ElideMiddle, area.width())
-    painter.setFont(face)
-    painter.setPen(QColor(colour))
-    painter.drawText(area, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, shown)
-    return metrics.horizontalAdvance(shown)
+def _grid(room: QRectF, rows: list[int], lead_share: float) -> list[QRectF]:
+    cells, top = [], room.top()
+    for number, in_row in enumerate(rows):
+        tall = (room.height() + _GAP) * (1 if number else lead_share) / (len(rows) - 1 + lead_share)
+        wide = (room.width() + _GAP) / (max(rows) if number else in_row)
+        cells += [QRectF(room.left() + n * wide, top, wide - _GAP, tall - _GAP) for n in range(in_row)]
+        top += tall
+    return cells
+
+
+def _is_large_enough(cell: QRectF) -> bool:
+    return cell.width() >= _SMALLEST_PANEL.width() and cell.height() >= _SMALLEST_PANEL.height()

@@ -1,36 +1,65 @@
-"""A drawing to an image or to a file's bytes."""
+"""A drawing to an image or to a file's bytes. All of it is safe in any thread."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QSize, QSizeF
 from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
-from viewer.ui.theme import Theme
+from viewer.ui.export.page import Page, Words
+from viewer.ui.export.svg import finished
+from viewer.ui.theme import SMALL_PIXELS, Theme
 
-_SCREEN_DPI = 96
+USUAL_POINTS = 9
+_SCREEN_DPI, _POINTS_PER_INCH = 96, 72
 _INCHES_PER_METRE = 1 / 0.0254
 # What a PDF page is divided into. Qt rounds text positions to these.
 _PDF_DPI = 1200
+# Columns per logical pixel in a vector file, whatever its size: finer than the thinnest line.
+_VECTOR_DENSITY = 2.0
+_TALLEST = 16000
 
 
 @dataclass(frozen=True)
 class Canvas:
-    """The size in pixels. `dpi` gives the printed size, and so how large text and lines are."""
+    """The size in pixels. `dpi` gives the printed size, and `points` that of axis labels and the legend."""
 
     width: int
     height: int
     dpi: int
     theme: Theme
+    points: float | None = None
+
+    @property
+    def scale(self) -> float:
+        """Pixels per logical pixel, if the content fits."""
+        return (self.points or USUAL_POINTS) / SMALL_PIXELS * self.dpi / _POINTS_PER_INCH
 
 
 class Drawing(Protocol):
     def scale_for(self, canvas: Canvas, wanted: float) -> float:
         """Pixels per logical pixel: `wanted`, or less if the content would not fit."""
 
-    def paint(self, painter: QPainter, size: QSize, theme: Theme, density: float) -> None:
+    def height_for(self, width: int, least: bool = False) -> float:
+        """In logical pixels: the height that suits `width`, or the `least` that keeps the type's size."""
+
+    def paint(self, page: Page, size: QSize) -> None:
         """`size` is in logical pixels."""
+
+
+def tall_enough(drawing: Drawing, canvas: Canvas) -> Canvas:
+    """Grown to hold the drawing at its size of type. A height of 0 becomes the one that suits it."""
+    needed = drawing.height_for(int(canvas.width / canvas.scale), least=canvas.height > 0) + 1
+    # In whole points, which is all that a PDF's page can measure.
+    points = math.ceil(needed * canvas.scale / canvas.dpi * _POINTS_PER_INCH)
+    height = min(round(points / _POINTS_PER_INCH * canvas.dpi), _TALLEST)
+    return replace(canvas, height=max(canvas.height, height))
+
+
+def points_used(drawing: Drawing, canvas: Canvas) -> float:
+    return (canvas.points or USUAL_POINTS) * drawing.scale_for(canvas, canvas.scale) / canvas.scale
 
 
 def as_image(drawing: Drawing, canvas: Canvas, shrink: float = 1.0) -> QImage:
@@ -43,15 +72,15 @@ def as_image(drawing: Drawing, canvas: Canvas, shrink: float = 1.0) -> QImage:
     if image.isNull():
         raise MemoryError(f"no room for an image of {canvas.width} x {canvas.height}")
     with QPainter(image) as painter:
+        painter.scale(shrink, shrink)
         _paint(painter, drawing, canvas, shrink)
-    # Only now, since Qt would scale the axes' text by it.
+    # Only now, since Qt would scale the text by it.
     image.setDotsPerMeterX(round(canvas.dpi * _INCHES_PER_METRE))
     image.setDotsPerMeterY(image.dotsPerMeterX())
     return image
 
 
 def png_bytes(image: QImage) -> bytes:
-    """Safe in any thread."""
     buffer = _open_buffer()
     writer = QImageWriter(buffer, b"png")
     if not writer.write(image):
@@ -59,16 +88,23 @@ def png_bytes(image: QImage) -> bytes:
     return bytes(buffer.data().data())
 
 
-def svg_bytes(drawing: Drawing, canvas: Canvas) -> bytes:
-    buffer, generator = _open_buffer(), QSvgGenerator()
+def svg_text(drawing: Drawing, canvas: Canvas, prefix: str = "") -> str:
+    """The `svg` element alone. `prefix` begins each of its ids."""
+    # Qt's default, SVG Tiny, has no clipping.
+    buffer, generator = _open_buffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
     generator.setOutputDevice(buffer)
     generator.setResolution(_SCREEN_DPI)
-    generator.setSize(QSize(canvas.width, canvas.height) * (_SCREEN_DPI / canvas.dpi))
+    generator.setSize(QSize(canvas.width, canvas.height))
     generator.setViewBox(QRect(0, 0, canvas.width, canvas.height))
-    generator.setTitle("Runview figure")
+    words: list[Words] = []
     with QPainter(generator) as painter:
-        _paint(painter, drawing, canvas, 1.0)
-    return bytes(buffer.data().data())
+        _paint(painter, drawing, canvas, None, words)
+    inches = canvas.width / canvas.dpi, canvas.height / canvas.dpi
+    return finished(bytes(buffer.data().data()), words, inches, prefix)
+
+
+def svg_bytes(drawing: Drawing, canvas: Canvas) -> bytes:
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{svg_text(drawing, canvas)}'.encode()
 
 
 def pdf_bytes(drawing: Drawing, canvas: Canvas) -> bytes:
@@ -80,19 +116,27 @@ def pdf_bytes(drawing: Drawing, canvas: Canvas) -> bytes:
     writer.setPageSize(QPageSize(inches, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch))
     writer.setPageMargins(QMarginsF())
     with QPainter(writer) as painter:
+        painter.fillRect(-50, -50, writer.width() + 100, writer.height() + 100, QColor(canvas.theme.surface))
         painter.scale(_PDF_DPI / canvas.dpi, _PDF_DPI / canvas.dpi)
-        _paint(painter, drawing, canvas, 1.0)
+        _paint(painter, drawing, canvas, None)
     return bytes(buffer.data().data())
 
 
-def _paint(painter: QPainter, drawing: Drawing, canvas: Canvas, shrink: float) -> None:
-    scale = drawing.scale_for(canvas, canvas.dpi / _SCREEN_DPI)
+def _paint(
+    painter: QPainter,
+    drawing: Drawing,
+    canvas: Canvas,
+    shrink: float | None,
+    words: list[Words] | None = None,
+) -> None:
+    """`shrink` is None for a vector file."""
+    scale, spare = drawing.scale_for(canvas, canvas.scale), math.ceil(2 / (shrink or 1))
     painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
-    painter.fillRect(-2, -2, canvas.width + 4, canvas.height + 4, QColor(canvas.theme.surface))
-    painter.scale(scale * shrink, scale * shrink)
-    drawing.paint(
-        painter, QSize(int(canvas.width / scale), int(canvas.height / scale)), canvas.theme, scale * shrink
-    )
+    background = QRect(0, 0, canvas.width, canvas.height).adjusted(-spare, -spare, spare, spare)
+    painter.fillRect(background, QColor(canvas.theme.surface))
+    painter.scale(scale, scale)
+    page = Page(painter, canvas.theme, scale * shrink if shrink else _VECTOR_DENSITY, shrink is None, words)
+    drawing.paint(page, QSize(int(canvas.width / scale), int(canvas.height / scale)))
 
 
 def _open_buffer() -> QBuffer:

@@ -1,0 +1,149 @@
+"""What a user changes in a figure before it leaves: its words, its ranges and its line styles."""
+
+import math
+import re
+from dataclasses import dataclass, field, replace
+
+from viewer.charts.figure import Figure, Panel, styled, usual_title
+from viewer.charts.scales import Range, usable
+from viewer.model.identity import Censor
+
+# An end that is None is fitted to the data.
+Limits = tuple[float | None, float | None]
+# In place of a chart's key.
+EVERY_CHART = ""
+
+_AMOUNT = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?) ?(k|M|B|s|min|h|d)?")
+_FACTORS = {None: 1, "k": 1e3, "M": 1e6, "B": 1e9, "s": 1, "min": 60, "h": 3600, "d": 86400}
+
+
+class FigureError(Exception):
+    """The message is for the user."""
+
+
+@dataclass
+class PanelEdits:
+    """None leaves a text as it is, and an empty one leaves it out."""
+
+    heading: str | None = None
+    x_label: str | None = None
+    y_label: str | None = None
+    x_limits: Limits = (None, None)
+    y_limits: Limits = (None, None)
+
+
+@dataclass
+class Edits:
+    title: str | None = None
+    # By the key of a legend's entry, and by the key of a chart.
+    names: dict[str, str] = field(default_factory=dict)
+    panels: dict[str, PanelEdits] = field(default_factory=dict)
+    greyscale: bool = False
+    legend: bool = True
+    footnote: bool = True
+    columns: int | None = None
+    # A paper has a caption, so its figure gets no title or headings unasked.
+    for_paper: bool = False
+
+
+def parse_limit(text: str) -> float | None:
+    """As in `2.5`, `1e-4`, `20k` or `3h`. None for an empty text."""
+    if not text.strip():
+        return None
+    amount = _AMOUNT.fullmatch(text.strip())
+    if not amount or not math.isfinite(value := float(amount[1]) * _FACTORS[amount[2]]):
+        raise FigureError(f"“{text}” is no number; write one like 2.5, 1e-4, 20k or 3h")
+    return value
+
+
+def censored(figure: Figure, censor: Censor) -> Figure:
+    """With every text that came from a run made safe to share."""
+    keys, labels = [entry.key for entry in figure.legend], [entry.label for entry in figure.legend]
+    safe = censor.text
+
+    def panel_of(panel: Panel) -> Panel:
+        spec = panel.spec
+        spec = replace(
+            spec,
+            title=safe(spec.title),
+            x_axis=replace(spec.x_axis, name=safe(spec.x_axis.name))
+            if spec.x_axis.is_metric
+            else spec.x_axis,
+            notes=tuple(map(safe, spec.notes)),
+            lines=tuple(replace(line, name=safe(line.name)) for line in spec.lines),
+        )
+        heading, x_label, y_label = map(safe, (panel.heading, panel.x_label, panel.y_label))
+        return replace(panel, spec=spec, heading=heading, x_label=x_label, y_label=y_label)
+
+    title = safe(figure.title)
+    figure = _renamed(figure, dict(zip(keys, censor.names(labels), strict=True)))
+    return replace(figure, title=title, panels=tuple(map(panel_of, figure.panels)))
+
+
+def edited(figure: Figure, edits: Edits) -> Figure:
+    had_usual_title = figure.title == usual_title(figure)
+    figure = _renamed(figure, edits.names)
+    title = "" if edits.for_paper else usual_title(figure) if had_usual_title else figure.title
+    if edits.greyscale:
+        numbers = {entry.key: number for number, entry in enumerate(figure.legend) if entry.colour}
+        figure = styled(figure, numbers, numbers if len(numbers) > 1 else {})
+    return replace(
+        figure,
+        title=title if edits.title is None else edits.title,
+        panels=tuple(_edited_panel(panel, edits) for panel in figure.panels),
+        legend=figure.legend if edits.legend else (),
+        footnote=figure.footnote if edits.footnote else "",
+        columns=edits.columns,
+        is_tight=edits.for_paper,
+    )
+
+
+def _renamed(figure: Figure, names: dict[str, str]) -> Figure:
+    def panel_of(panel: Panel) -> Panel:
+        lines = (replace(line, label=names.get(line.run_id, line.label)) for line in panel.spec.lines)
+        return replace(panel, spec=replace(panel.spec, lines=tuple(lines)))
+
+    legend = tuple(replace(entry, label=names.get(entry.key, entry.label)) for entry in figure.legend)
+    return replace(figure, legend=legend, panels=tuple(map(panel_of, figure.panels)))
+
+
+def _edited_panel(panel: Panel, edits: Edits) -> Panel:
+    spec = panel.spec
+    own, every = (edits.panels.get(key, PanelEdits()) for key in (spec.key, EVERY_CHART))
+
+    def first(*texts: str | None) -> str:
+        return next(text for text in texts if text is not None)
+
+    x_limits, y_limits = _either(own.x_limits, every.x_limits), _either(own.y_limits, every.y_limits)
+    x_range, y_range = _limited(panel.x_range, x_limits, f"x range of {spec.title}"), panel.y_range
+    if y_limits != (None, None) and not spec.history:
+        if spec.log:
+            if any(end is not None and end <= 0 for end in y_limits):
+                raise FigureError(f"{spec.title} is on a log scale, so its y range must lie above 0")
+            low, high = (None if end is None else math.log10(end) for end in y_limits)
+            y_limits = low, high
+        y_range = _limited(y_range or spec.fitted_y(x_range), y_limits, f"y range of {spec.title}")
+    # A heatmap's y label counts threads, so only its heading says what it shows.
+    heading = (spec.title if spec.history else "") if edits.for_paper else panel.heading
+    return Panel(
+        spec,
+        x_range,
+        y_range,
+        first(own.heading, every.heading, heading),
+        first(own.x_label, every.x_label, panel.x_label),
+        first(own.y_label, every.y_label, panel.y_label),
+    )
+
+
+def _either(own: Limits, otherwise: Limits) -> Limits:
+    return otherwise[0] if own[0] is None else own[0], otherwise[1] if own[1] is None else own[1]
+
+
+def _limited(fitted: Range, limits: Limits, what: str) -> Range:
+    if limits == (None, None):
+        return fitted
+    wanted = fitted[0] if limits[0] is None else limits[0], fitted[1] if limits[1] is None else limits[1]
+    if usable(wanted, (0, 0)) == (0, 0):
+        cause = "no point lies within its limit" if None in limits else "it must go from low to high"
+        raise FigureError(f"the {what} is empty: {cause}")
+    return wanted

@@ -1,0 +1,164 @@
+"""The options of `runview export`, and the edits to a figure that they ask for."""
+
+import argparse
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from viewer.charts.figure import Figure
+from viewer.charts.figure_edits import EVERY_CHART, Edits, FigureError, Limits, PanelEdits, parse_limit
+from viewer.charts.presets import PRESETS
+from viewer.charts.smoothing import DEFAULT_AMOUNT
+from viewer.cli.export_selection import some_of
+from viewer.model.roles import metric_key
+
+_SUFFIXES = (".png", ".svg", ".pdf", ".csv", ".html")
+_SIDES = range(100, 16001)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", required=True, type=_output, help="the suffix picks the format"
+    )
+
+    add = parser.add_argument_group("what to show").add_argument
+    add("--metric", metavar="NAME", action="append", help="repeatable (default: loss, learning rate, eval)")
+    add("--run", metavar="GLOB", action="append", help="only the runs whose name matches; repeatable")
+    add("--x", metavar="AXIS", default="step", help="step (default), epoch, time or a metric's name")
+    add("--y-scale", choices=("auto", "linear", "log"), default="auto")
+    add("--smooth", metavar="0..1", type=_amount, help=f"0 is off (default: {DEFAULT_AMOUNT})")
+    add("--with-eval", action="store_true", help="draw each metric's eval twin on its chart, dashed")
+    add("--system", action="store_true", help="draw one run's hardware readings over time")
+    add("--hardware", action="store_true", help="draw the hardware panel instead of curves")
+    add(
+        "--with-identity",
+        "--with-host",
+        action="store_true",
+        help="keep hosts, user names, email addresses, paths and the command line",
+    )
+
+    add = parser.add_argument_group("size and style").add_argument
+    add("--preset", choices=PRESETS, help="3.25 or 6.75 inches wide with 8 pt type, or 1920x1080")
+    add("--size", metavar="WxH", type=_size, help="in pixels (default: 10 by 7 inches)")
+    add(
+        "--width",
+        metavar="LENGTH",
+        type=_inches,
+        help="as printed, such as 5.5in or 85mm; the height follows",
+    )
+    add("--height", metavar="LENGTH", type=_inches, help="as printed")
+    add("--dpi", metavar="N", type=_whole(30, 1200), help="pixels per printed inch")
+    add("--font-size", metavar="PT", type=_points, help="of axis labels and the legend (default: 9)")
+    add("--columns", metavar="N", type=_whole(1, 12), help="charts side by side")
+    add("--theme", choices=("light", "dark"), default="light")
+    add("--greyscale", "--grayscale", action="store_true", help="tell runs apart by dashes and markers too")
+
+    group = parser.add_argument_group(
+        "words and ranges", "An empty TEXT leaves it out. With CHART=, an option is for that chart alone."
+    )
+    add = group.add_argument
+    add("--title", metavar="TEXT")
+    add("--name", metavar="RUN=TEXT", action="append", default=[], help="a run's name in the legend")
+    for option in ("--heading", "--x-label", "--y-label"):
+        add(option, metavar="[CHART=]TEXT", action="append", default=[])
+    for option in ("--x-range", "--y-range"):
+        add(
+            option,
+            metavar="[CHART=]LOW:HIGH",
+            action="append",
+            default=[],
+            type=_range,
+            help="an end that is left out is fitted",
+        )
+    add("--no-legend", dest="legend", action="store_false")
+    add("--no-footnote", dest="footnote", action="store_false", help="the note on smoothing and marks")
+    # argparse would take the range `-1:1` for an option.
+    parser._negative_number_matcher = group._negative_number_matcher = re.compile(r"-\.?\d")
+
+
+def edits_of(args: argparse.Namespace, figure: Figure | None, labels: Mapping[str, str]) -> Edits:
+    """`labels` holds what `--name` may rename, by key."""
+    for_paper = args.preset is not None and PRESETS[args.preset].for_paper
+    edits = Edits(args.title, {}, {}, args.greyscale, args.legend, args.footnote, args.columns, for_paper)
+    for text in args.name:
+        # A name may hold `=` itself, as in `lr=0.1`.
+        known = [label for label in labels.values() if text.startswith(f"{label}=")]
+        if not known:
+            raise FigureError(
+                f"--name “{text}” must begin with a name and =; there are: {some_of([*labels.values()])}"
+            )
+        old = max(known, key=len)
+        edits.names |= {key: text[len(old) + 1 :] for key, label in labels.items() if label == old}
+    specs = [panel.spec for panel in figure.panels] if figure else []
+
+    def key_of(name: str) -> str | None:
+        return next((s.key for s in specs if s.key in (name, metric_key(name)) or s.title == name), None)
+
+    for what in ("heading", "x_label", "y_label"):
+        for text in getattr(args, what):
+            name, sign, rest = text.partition("=")
+            key = key_of(name) if sign else None
+            setattr(edits.panels.setdefault(key or EVERY_CHART, PanelEdits()), what, rest if key else text)
+    for what, ranges in (("x_limits", args.x_range), ("y_limits", args.y_range)):
+        for name, limits in ranges:
+            if (key := key_of(name) if name else EVERY_CHART) is None:
+                raise FigureError(
+                    f"no chart of “{name}” is drawn; there are: {some_of([s.title for s in specs])}"
+                )
+            setattr(edits.panels.setdefault(key, PanelEdits()), what, limits)
+    return edits
+
+
+def _output(text: str) -> Path:
+    if Path(text).suffix.lower() not in _SUFFIXES:
+        raise argparse.ArgumentTypeError(f"the name must end in one of {', '.join(_SUFFIXES)}")
+    return Path(text).expanduser()
+
+
+def _amount(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+|\d\.", text) or float(text) > 1:
+        raise argparse.ArgumentTypeError("give a number from 0 to 1")
+    return float(text)
+
+
+def _size(text: str) -> tuple[int, int]:
+    size = re.fullmatch(r"(\d{1,9})[xX×](\d{1,9})", text)
+    if not size or int(size[1]) not in _SIDES or int(size[2]) not in _SIDES:
+        raise argparse.ArgumentTypeError(f"give pixels as in 1600x900, each from {_SIDES[0]} to {_SIDES[-1]}")
+    return int(size[1]), int(size[2])
+
+
+def _inches(text: str) -> float:
+    length = re.fullmatch(r"(\d*\.?\d+) ?(in|cm|mm|pt)", text)
+    inches = float(length[1]) / {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72}[length[2]] if length else 0
+    if not 1 <= inches <= 40:
+        raise argparse.ArgumentTypeError("give a length from 1in to 40in, in the unit in, cm, mm or pt")
+    return inches
+
+
+def _points(text: str) -> float:
+    if not re.fullmatch(r"\d{1,2}(\.\d+)?", text) or not 4 <= float(text) <= 48:
+        raise argparse.ArgumentTypeError("give a number from 4 to 48")
+    return float(text)
+
+
+def _whole(lowest: int, highest: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\d{1,4}", text) or not lowest <= int(text) <= highest:
+            raise argparse.ArgumentTypeError(f"give a whole number from {lowest} to {highest}")
+        return int(text)
+
+    return parse
+
+
+def _range(text: str) -> tuple[str, Limits]:
+    name, _, ends = text.rpartition("=")
+    if ends.count(":") != 1:
+        raise argparse.ArgumentTypeError("give LOW:HIGH, as in 0:20k, :3.5 or loss=2:4")
+    try:
+        low, high = map(parse_limit, ends.split(":"))
+    except FigureError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if low is not None and high is not None and low >= high:
+        raise argparse.ArgumentTypeError("a range must go from low to high")
+    return name, (low, high)

@@ -1,0 +1,65 @@
+"""A figure's legend. It names every run in full, however many rows that takes."""
+
+import math
+from itertools import accumulate
+from typing import NamedTuple
+
+from PySide6.QtCore import QLineF, QPointF, QRectF
+
+from viewer.charts.figure import Figure
+from viewer.ui.export.markers import paint_marker
+from viewer.ui.export.page import Face, Page
+from viewer.ui.plots.curves import LINE_WIDTH, line_pen
+from viewer.ui.theme import SMALL_PIXELS
+
+_TEXT_GAP, _COLUMN_GAP = 5, 14
+_MOST_LINES = 4
+
+
+class _Place(NamedTuple):
+    left: float
+    top: float
+    lines: list[str]
+
+
+class Legend:
+    def __init__(self, figure: Figure) -> None:
+        self._figure, self._face = figure, Face(SMALL_PIXELS)
+        # A dash needs some length to be recognised, and more with a marker on it.
+        self._sample = 34 if figure.markers else 28 if any(entry.variant for entry in figure.legend) else 18
+        room = self._sample + _TEXT_GAP + _COLUMN_GAP
+        self._widths = [self._face.width(entry.label) + room for entry in figure.legend]
+
+    def height(self, width: float) -> float:
+        line = self._face.line_height
+        return max((place.top + len(place.lines) * line for place in self._places(width)), default=0)
+
+    def paint(self, page: Page, area: QRectF) -> None:
+        indent, middle = self._sample + _TEXT_GAP, self._face.line_height / 2
+        for entry, place in zip(self._figure.legend, self._places(area.width()), strict=True):
+            box = area.adjusted(place.left, place.top, 0, 0)
+            start, colour = box.topLeft() + QPointF(1, middle), entry.colour or page.theme.muted
+            sample = QLineF(start, start + QPointF(self._sample - 2, 0))
+            page.painter.setPen(line_pen(colour, entry.variant, LINE_WIDTH if self._sample > 20 else 2.2))
+            page.painter.drawLine(sample)
+            if entry.colour and entry.key in self._figure.markers:
+                paint_marker(page, sample.center(), self._figure.markers[entry.key], colour)
+            page.write_lines(box.adjusted(indent, 0, 0, 0), "start", place.lines, page.theme.text, self._face)
+
+    def _places(self, width: float) -> list[_Place]:
+        """Down the columns, in the fewest rows that fit. In a single column, a long name wraps."""
+        entries, widths, line = self._figure.legend, self._widths, self._face.line_height
+        room = width + _COLUMN_GAP
+        for rows in range(math.ceil(sum(widths) / max(room, 1)), len(entries)):
+            edges = [
+                0,
+                *accumulate(max(widths[first : first + rows]) for first in range(0, len(widths), rows)),
+            ]
+            if edges[-1] <= room:
+                return [_Place(edges[n // rows], n % rows * line, [e.label]) for n, e in enumerate(entries)]
+        places, top = [], 0
+        for entry in entries:
+            lines = self._face.wrapped(entry.label, width - self._sample - _TEXT_GAP, _MOST_LINES) or [""]
+            places.append(_Place(0, top, lines))
+            top += len(lines) * line
+        return places

@@ -1,0 +1,90 @@
+"""What a figure is painted on. No widget is involved, so any thread can draw."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QTransform
+
+from viewer.charts.figure import plain
+from viewer.ui.text import one_line
+from viewer.ui.theme import Theme, font
+
+Anchor = Literal["start", "middle", "end"]
+_SHIFTS = {"start": 0.0, "middle": 0.5, "end": 1.0}
+
+
+class Face:
+    """A size of type, in logical pixels. Unhinted, so text is as wide on any device."""
+
+    def __init__(self, pixels: int, bold: bool = False) -> None:
+        self.pixels, self.bold, self.line_height = pixels, bold, round(pixels * 1.3)
+        self.font = font(pixels, bold)
+        self.font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+        self._metrics = QFontMetricsF(self.font)
+
+    def width(self, text: str) -> float:
+        return self._metrics.horizontalAdvance(_shown(text))
+
+    def elided(self, text: str, width: float) -> str:
+        return self._metrics.elidedText(_shown(text), Qt.TextElideMode.ElideMiddle, width + 1)
+
+    def wrapped(self, text: str, width: float, most: int) -> list[str]:
+        """Breaks after a space or a separator where there is one. The last of `most` lines is elided."""
+        rest, lines = _shown(text), list[str]()
+        while len(lines) < most - 1 and self.width(rest) > width + 1:
+            end = max(len(self._metrics.elidedText(rest, Qt.TextElideMode.ElideRight, width)) - 1, 1)
+            breaks = (
+                max(rest.rfind(mark, 0, end + (mark == " ")) for mark in marks) + 1 for marks in (" ", "/_-,")
+            )
+            end = next((at for at in breaks if at > end // 3), end)
+            lines.append(rest[:end].rstrip())
+            rest = rest[end:].lstrip()
+        return [*lines, self.elided(rest, width)] if rest else lines
+
+
+class Words(NamedTuple):
+    """One line of text. `place` takes its anchor point on the baseline to the device."""
+
+    text: str
+    place: QTransform
+    anchor: Anchor
+    face: Face
+    colour: str
+
+
+@dataclass
+class Page:
+    painter: QPainter
+    theme: Theme
+    # Device pixels per logical pixel. For a vector file, how finely dense lines are drawn.
+    density: float
+    is_vector: bool = False
+    # If set, text is gathered here instead of being painted.
+    words: list[Words] | None = None
+
+    def write(self, area: QRectF, anchor: Anchor, text: str, colour: str, face: Face) -> float:
+        """One line in the middle of `area`'s height. Returns the width used."""
+        shown = face.elided(text, area.width())
+        if not shown:
+            return 0
+        width, shift = face.width(shown), _SHIFTS[anchor]
+        x, baseline = area.left() + shift * area.width(), area.center().y() + 0.36 * face.pixels
+        if self.words is not None:
+            place = QTransform.fromTranslate(x, baseline) * self.painter.worldTransform()
+            self.words.append(Words(shown, place, anchor, face, colour))
+        else:
+            self.painter.setFont(face.font)
+            self.painter.setPen(QColor(colour))
+            self.painter.drawText(QPointF(x - shift * width, baseline), shown)
+        return width
+
+    def write_lines(self, area: QRectF, anchor: Anchor, lines: list[str], colour: str, face: Face) -> None:
+        """From the top of `area` down."""
+        for number, line in enumerate(lines):
+            top = area.top() + number * face.line_height
+            self.write(QRectF(area.left(), top, area.width(), face.line_height), anchor, line, colour, face)
+
+
+def _shown(text: str) -> str:
+    return plain(one_line(text, 2000))

@@ -1,0 +1,155 @@
+"""One chart of a figure: heading, axes and labels around the curves that the window also draws."""
+
+from itertools import pairwise
+
+import numpy as np
+from PySide6.QtCore import QLineF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
+
+from viewer.charts.core_history import CoreHistory
+from viewer.charts.figure import Panel
+from viewer.charts.ticks import Tick, ticks
+from viewer.ui.export.markers import paint_markers
+from viewer.ui.export.page import Face, Page
+from viewer.ui.plots.curves import CurvePainter, Viewport, line_pen
+from viewer.ui.plots.shades import paint_scale, paint_shades
+from viewer.ui.theme import BODY_PIXELS, SMALL_PIXELS
+
+_HEADING, _TOP, _RIGHT, _TICK_ROW = 19, 5, 8, 19
+_TICK_LENGTH, _TICK_GAP, _LABEL_GAP = 3, 6, 5
+_PIXELS_PER_X_TICK, _PIXELS_PER_Y_TICK = 70, 34
+_SCALE_WIDTH = 60
+
+
+class PanelPainter:
+    def __init__(self, panel: Panel, cell: QRectF, with_heading: bool) -> None:
+        """Panels side by side agree on `with_heading`, so that their plots line up."""
+        self._panel, self.cell = panel, cell
+        self._label_face, self._tick_face = Face(SMALL_PIXELS), Face(11)
+        self._y = panel.y_range or panel.spec.fitted_y(panel.x_range)
+        self._top = round(cell.top() + _TOP + _HEADING * with_heading)
+        foot = _TICK_ROW + self._label_face.line_height * bool(panel.x_label)
+        self._height = max(round(cell.bottom() - foot - self._top), 10)
+        self._y_ticks = self._ticks_up()
+        # A heading already says it in full.
+        most_lines = 1 if panel.heading and panel.heading in panel.y_label else 2
+        self._y_label = self._label_face.wrapped(panel.y_label, self._height + 2 * _TOP, most_lines)
+        if most_lines == 1 and self._label_face.width(panel.y_label) > self._height + 2 * _TOP:
+            self._y_label = [panel.y_label.replace(panel.heading, "").strip(" ()") or panel.spec.unit or ""]
+        widest = max((self._tick_face.width(tick.label) for tick in self._y_ticks), default=0)
+        # The room that is needed left of the plot.
+        self.gutter = len(self._y_label) * self._label_face.line_height + _LABEL_GAP + widest + _TICK_GAP
+
+    @staticmethod
+    def needs_heading(panel: Panel) -> bool:
+        return bool(panel.heading or panel.spec.notes or panel.spec.history)
+
+    def paint(self, page: Page, gutter: float, markers: dict[str, int], density: float) -> QRectF:
+        """Returns the plot's area."""
+        left = round(self.cell.left() + gutter)
+        area = QRectF(left, self._top, max(round(self.cell.right() - _RIGHT - left), 10), self._height)
+        view = Viewport(self._panel.x_range, self._y, area.width(), area.height())
+        painter, spec = page.painter, self._panel.spec
+        painter.save()
+        painter.translate(area.topLeft())
+        if spec.history:
+            _paint_history(page, spec.history, view)
+        else:
+            for y in _rows(view, self._y_ticks):
+                painter.fillRect(QRectF(0, y - 0.4, view.width, 0.8), QColor(page.theme.grid))
+            painter.setClipRect(QRectF(0, 0, view.width, view.height))
+            CurvePainter(painter, view, page.theme, density, figure=True).paint(spec.lines)
+            marked = [(line, markers[line.run_id]) for line in spec.lines if line.run_id in markers]
+            paint_markers(page, view, marked)
+        painter.restore()
+        self._paint_axes(page, area, view)
+        self._paint_heading(page, area)
+        self._paint_labels(page, area)
+        return area
+
+    def _ticks_up(self) -> list[Tick]:
+        spec, room = self._panel.spec, max(self._height // _PIXELS_PER_Y_TICK, 3)
+        if spec.history:
+            numbers = spec.history.numbers
+            every = 1 << max((len(numbers) - 1) // (2 * room - 1), 0).bit_length()
+            return [
+                Tick(len(numbers) - row - 0.5, str(numbers[row])) for row in range(0, len(numbers), every)
+            ]
+        has_points = any(len(line.trace.y) for line in spec.lines)
+        return ticks(self._y, room, "log" if spec.log else "linear") if has_points else []
+
+    def _ticks_across(self, view: Viewport) -> list[tuple[float, str]]:
+        """As many as leave room between their labels."""
+        spec = self._panel.spec
+        if spec.x_extent is None:
+            return []
+        placed: list[tuple[float, str]] = []
+        for most in range(max(int(view.width // _PIXELS_PER_X_TICK), 3), 1, -1):
+            found = ticks(view.x, most, spec.x_axis.tick_style)
+            columns = view.across(np.array([tick.position for tick in found], float)).tolist()
+            placed = [(x, tick.label) for x, tick in zip(columns, found, strict=True)]
+            widest = max((self._tick_face.width(label) for _, label in placed), default=0)
+            if all(right - left > widest + 10 for left, right in pairwise(columns)):
+                return placed
+        return placed[:: max(len(placed) - 1, 1)]
+
+    def _paint_axes(self, page: Page, area: QRectF, view: Viewport) -> None:
+        lines = [QLineF(area.topLeft(), area.bottomLeft()), QLineF(area.bottomLeft(), area.bottomRight())]
+        face, ink = self._tick_face, page.theme.muted
+        for y, tick in zip(_rows(view, self._y_ticks), self._y_ticks, strict=True):
+            y += area.top()
+            lines.append(QLineF(area.left() - _TICK_LENGTH, y, area.left(), y))
+            page.write(QRectF(area.left() - _TICK_GAP - 300, y - 8, 300, 16), "end", tick.label, ink, face)
+        for x, label in self._ticks_across(view):
+            x += area.left()
+            lines.append(QLineF(x, area.bottom(), x, area.bottom() + _TICK_LENGTH))
+            half = face.width(label) / 2
+            centre = min(max(x, self.cell.left() + half), self.cell.right() - half)
+            page.write(QRectF(centre - 150, area.bottom() + 4, 300, 15), "middle", label, ink, face)
+        page.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        page.painter.setPen(line_pen(ink, 0, 0.8))
+        page.painter.drawLines(lines)
+
+    def _paint_heading(self, page: Page, area: QRectF) -> None:
+        spec, theme, face = self._panel.spec, page.theme, self._tick_face
+        above = QRectF(area.left(), self.cell.top(), area.width(), _HEADING)
+        used = page.write(above, "end", " · ".join(spec.notes), theme.warning, face)
+        if spec.history:
+            low, high = spec.history.scale_labels
+            bar = min(_SCALE_WIDTH, area.width() / 8)
+            used = page.write(above, "end", high, theme.muted, face) + 5 + bar
+            paint_scale(page.painter, QRectF(above.right() - used, above.center().y() - 3, bar, 7))
+            used += page.write(above.adjusted(0, 0, -used - 5, 0), "end", low, theme.muted, face) + 5
+        heading, bold = self._panel.heading, Face(BODY_PIXELS if area.width() > 300 else SMALL_PIXELS, True)
+        above.setRight(above.right() - (used and used + 8))
+        # A long heading may reach out over the y axis.
+        above.setLeft(max(min(above.left(), above.right() - bold.width(heading)), self.cell.left()))
+        page.write(above, "start", heading, theme.text, bold)
+
+    def _paint_labels(self, page: Page, area: QRectF) -> None:
+        face, painter = self._label_face, page.painter
+        below = QRectF(area.left(), area.bottom() + _TICK_ROW, area.width(), face.line_height)
+        page.write(below, "middle", self._panel.x_label, page.theme.text, face)
+        painter.save()
+        painter.translate(area.left() - self.gutter, area.bottom())
+        painter.rotate(-90)
+        beside = QRectF(-_TOP, 0, area.height() + 2 * _TOP, 0)
+        page.write_lines(beside, "middle", self._y_label, page.theme.text, face)
+        painter.restore()
+
+
+def _rows(view: Viewport, labelled: list[Tick]) -> list[float]:
+    rows: list[float] = view.down(np.array([tick.position for tick in labelled], float)).tolist()
+    return rows
+
+
+def _paint_history(page: Page, history: CoreHistory, view: Viewport) -> None:
+    """An image, also in a vector file. It has the page's own resolution, so that no reader blurs its rows."""
+    density = page.density * (1.5 if page.is_vector else 1)
+    size = QSize(max(round(view.width * density), 1), max(round(view.height * density), 1))
+    image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        paint_shades(painter, QRectF(image.rect()), history.picture(view.x, size.width()), 1)
+    page.painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+    page.painter.drawImage(QRectF(0, 0, view.width, view.height), image)

@@ -1,0 +1,95 @@
+"""Qt's SVG, made small and fit for other programs."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from viewer.ui.export.page import Words
+
+# Few readers have Inter. These are narrower, and anchors keep their text in its place.
+FONTS = "Inter, 'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
+_NEEDLESS = {
+    ("fill-opacity", "1"),
+    ("stroke-opacity", "1"),
+    ("vector-effect", "none"),
+    ("stroke-dashoffset", "0"),
+}
+_SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+(?![\de])")
+# Some parsers refuse an attribute of many megabytes.
+_MOST_LINES_IN_A_PATH = 5000
+
+
+def finished(drawn: bytes, words: Sequence[Words], inches: tuple[float, float], prefix: str = "") -> str:
+    """`prefix` keeps ids apart where several figures share a document."""
+    root = ElementTree.fromstring(drawn)
+    _tidy(root, prefix)
+    root.attrib = {
+        "xmlns": "http://www.w3.org/2000/svg",
+        "xmlns:xlink": "http://www.w3.org/1999/xlink",
+        "width": f"{inches[0] * 72:.6g}pt",
+        "height": f"{inches[1] * 72:.6g}pt",
+        "viewBox": root.attrib["viewBox"],
+    }
+    texts = SubElement(root, "g", {"font-family": FONTS})
+    for each in words:
+        _add_text(texts, each)
+    return ElementTree.tostring(root, "unicode")
+
+
+def _tidy(element: Element, prefix: str) -> None:
+    """Qt writes a group for each change of state, used or not, and an element for each segment of a line."""
+    element.tag, element.text, element.tail = element.tag.rpartition("}")[2], None, "\n"
+    attributes = {}
+    for name, value in element.attrib.items():
+        if name.startswith("{"):
+            name = "xlink:href" if name.endswith("}href") else name.rpartition("}")[2]
+        if name in ("d", "points", "cx", "cy"):
+            value = _SPARE_DIGITS.sub("", value).strip()
+        if not name.startswith("font-") and (name, value) not in _NEEDLESS:
+            attributes[name] = prefix + value if name == "id" else value.replace("url(#", f"url(#{prefix}")
+    element.attrib = attributes
+    kept: list[Element] = []
+    lines: list[str] = []
+    for child in element:
+        if child.tag.endswith("}polyline"):
+            lines.append(child.attrib["points"])
+            continue
+        _tidy(child, prefix)
+        if child.tag not in ("title", "desc") and (len(child) or child.tag not in ("g", "defs")):
+            kept += [*_paths(lines), child]
+            lines = []
+    element[:] = [*kept, *_paths(lines)]
+
+
+def _paths(lines: list[str]) -> list[Element]:
+    paths = []
+    for first in range(0, len(lines), _MOST_LINES_IN_A_PATH):
+        steps, at = [], ""
+        for line in lines[first : first + _MOST_LINES_IN_A_PATH]:
+            start, *points = _SPARE_DIGITS.sub("", line).split()
+            if start != at:
+                steps.append(f"M{start}")
+            elif points == [at]:
+                continue
+            for point in points:
+                (x, y), (last_x, _) = point.split(","), start.split(",")
+                steps.append(f"V{y}" if x == last_x else f"L{point}")
+                start = at = point
+        paths.append(Element("path", fill="none", d="".join(steps)))
+    return paths
+
+
+def _add_text(parent: Element, words: Words) -> None:
+    place = words.place
+    scale = abs(place.m11()) + abs(place.m12())
+    x, y = f"{place.dx():.2f}", f"{place.dy():.2f}"
+    text = SubElement(parent, "text", x=x, y=y, fill=words.colour)
+    text.set("font-size", f"{words.face.pixels * scale:.2f}")
+    if words.face.bold:
+        text.set("font-weight", "600")
+    if words.anchor != "start":
+        text.set("text-anchor", words.anchor)
+    if place.isRotating():
+        text.set("transform", f"rotate(-90 {x} {y})")
+    text.text, text.tail = words.text, "\n"
