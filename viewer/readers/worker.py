@@ -161,6 +161,7 @@ def give_memory_back() -> None:
         for function in vars(module).values():
             if hasattr(function, "cache_clear") and function.cache_info().maxsize:
                 function.cache_clear()
+    getattr(sys, "_clear_internal_caches" if sys.version_info >= (3, 13) else "_clear_type_cache")()
     gc.collect()  # Readers refer to themselves.
     if sys.platform == "linux":  # glibc keeps freed memory for itself unless it is asked.
         with contextlib.suppress(AttributeError, OSError):
