@@ -124,6 +124,7 @@ class Library:
         """Take the unpacked copies out of the cache, before an exit that runs no clean-up of its own."""
         self.cancel()
         self._unsaved.clear()
+        self._roster = Roster(self._shelf)
         for search in list(self._shelf.searches.values()):
             self._shelf.end_search(search, forget=True)
         for path in list(self._shelf.sources):
