@@ -12,7 +12,17 @@ from pathlib import Path
 from tests.benchmarks.result import HEADING
 
 # Each is a module whose `run(workloads)` yields Results.
-BENCHMARKS = ("loading", "scale", "cache", "following", "drawing", "responsiveness", "recording", "findings")
+BENCHMARKS = (
+    "loading",
+    "scale",
+    "cache",
+    "following",
+    "drawing",
+    "responsiveness",
+    "console_tab",
+    "recording",
+    "findings",
+)
 
 
 def main():

@@ -50,7 +50,7 @@ class _TextFeed(Feed):
     def feed(self, data: bytes) -> None:
         if self._decoder is None:
             self._head += data
-            if len(self._head) < 4:
+            if len(self._head) < (2 if self._head.isascii() else 4):
                 return
             encoding, mark_length = detect_encoding(self._head)
             errors = "runview-windows" if encoding == "utf-8" else "replace"

@@ -13,8 +13,8 @@ from viewer.model.buffer import Floats
 
 _DECODED_BLOCKS = 64
 _BLOCKS_AT_THE_END = 16
-_NEARBY_LINES = 6
-_DECIMAL = re.compile(r"(?<![\w.])-?(\d{1,20})\.(\d{1,20})(?:[eE]([-+]?\d{1,2}))?(?![\w.]*\d)")
+_NEARBY_LINES = 20
+_NUMBER = re.compile(r"(?<![\w.])-?(\d{1,20})(?:\.(\d{1,20}))?(?:[eE]([-+]?\d{1,2}))?(?!\.?\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,17 +100,19 @@ class Transcript:
     def nearby_line_with(self, line: int, value: float) -> int | None:
         around = range(max(line - _NEARBY_LINES, 0), min(line + _NEARBY_LINES + 1, len(self)))
         nearest_first = sorted(around, key=lambda other: abs(other - line))
-        return next((other for other in nearest_first if _prints(self.text(other), value)), None)
+        return next((other for other in nearest_first if span_of(value, self.text(other), 3)), None)
 
     def _block_of(self, line: int) -> Block:
         return self.blocks[bisect_right(self._starts, line) - 1]
 
 
-def _prints(text: str, value: float) -> bool:
-    """Whether `value` is there, rounded to no fewer than three digits."""
-    for found in _DECIMAL.finditer(text[:2000]):
-        whole, decimals, exponent = found.groups()
+def span_of(value: float, text: str, least_digits: int = 1) -> tuple[int, int] | None:
+    """Where `value` is printed, perhaps rounded. Of several places, the one with the most digits."""
+    places = []
+    for found in _NUMBER.finditer(text[:4000]):
+        whole, decimals, exponent = found.groups("")
         last_place = 10.0 ** (int(exponent or 0) - len(decimals))
-        if len((whole + decimals).lstrip("0")) >= 3 and abs(float(found[0]) - value) <= 0.51 * last_place:
-            return True
-    return False
+        digits, error = len((whole + decimals).lstrip("0")), abs(float(found[0]) - value)
+        if digits >= least_digits and error <= (0.51 * last_place if decimals else 0):
+            places.append((-digits, found.span()))
+    return min(places)[1] if places else None

@@ -21,11 +21,13 @@ class RunFiles:
     files: tuple[str, ...]
     is_printed: bool
     has_wandb_output: bool
+    error_file: str | None
 
     @classmethod
     def of(cls, run: Run) -> "RunFiles":
         has_wandb_output = any("console record" in note for note in run.skipped)
-        return cls(run.path, run.files, not PRINTED_FORMATS.isdisjoint(run.formats), has_wandb_output)
+        is_printed = not PRINTED_FORMATS.isdisjoint(run.formats)
+        return cls(run.path, run.files, is_printed, has_wandb_output, run.last_error and run.last_error.path)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ class Files:
         yield from self._unpack_archive_of(run)
         own = {path: self._kind_of_own(path, run) for path in map(Path, run.files)}
         kinds = {path: kind for path, kind in own.items() if kind}
-        beside = [path for path in dict.fromkeys(self._beside(Path(run.path), own)) if path not in own]
+        beside = [*([Path(run.error_file)] if run.error_file else []), *self._beside(Path(run.path), own)]
+        beside = [path for path in dict.fromkeys(beside) if path not in own]
         kinds |= {path: kind for path in beside[:_MOST_BESIDE] if (kind := self._kind(path))}
         orders = {}
         for path, kind in kinds.items():
@@ -93,12 +94,7 @@ class Files:
 
     def printed_format(self, path: Path) -> type[Reader] | None:
         """The reader of the curves that were printed in a file."""
-        sample = self.sample(path)
-        with contextlib.suppress(NoCurves):
-            kind = format_of(sample)
-            if kind and (kind.format in PRINTED_FORMATS or sample.head.startswith(recording.CONSOLE_START)):
-                return kind
-        return None
+        return _printed_format(self.sample(path))
 
     def _unpack_archive_of(self, run: RunFiles) -> Iterator[None]:
         home = Path(run.path)
@@ -128,7 +124,7 @@ class Files:
             except (OSError, ContentError):  # Showing it will say what is wrong.
                 return "text" if _LOG_NAME.fullmatch(name) or len(run.files) == 1 else None
             if not is_output:
-                return None
+                self._kinds[path] = None
         return self._kind(path)
 
     def _kind(self, path: Path) -> Kind | None:
@@ -175,9 +171,18 @@ def _kind_of(sample: Sample) -> Kind | None:
     return "text" if sample.text or not sample.head.strip(b"\0") else None
 
 
+def _printed_format(sample: Sample) -> type[Reader] | None:
+    with contextlib.suppress(NoCurves):
+        kind = format_of(sample)
+        if kind and (kind.format in PRINTED_FORMATS or sample.head.startswith(recording.CONSOLE_START)):
+            return kind
+    return None
+
+
 def _may_be_output(path: Path, start: bytes) -> bool:
-    is_table = path.suffix.lower() in (".csv", ".tsv", ".json", ".jsonl")
-    return start.startswith(MAGIC) or (not is_table and _kind_of(Sample(path, True, start=start)) is not None)
+    if start.startswith(MAGIC) or _LOG_NAME.fullmatch(path.name):
+        return True
+    return _printed_format(Sample(path, False, start=start)) is not None
 
 
 def _labels(paths: list[Path]) -> dict[Path, str]:

@@ -28,6 +28,8 @@ _CONTROL = re.compile(
 _CUT_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}|\][^\x07\x1b\r\n]{0,500}\x1b?|\()?\Z")
 _UNPRINTABLE = bytes([*range(9), *range(11, 32), 127])
 _BAR = re.compile(r"(.{0,200}?) *(\d{1,3})%\|[^|]{0,400}\| *[\d.]+\w?/([\d.]+)")
+# What another stream printed right after a bar, in a file that both went to.
+_GLUED = re.compile(r"(?:it/s|s/it)[^\]]{0,400}\](?= *[^\s\],])")
 
 
 @dataclass
@@ -60,14 +62,17 @@ class Screen:
         self._origin, self._time = 1, math.nan
         self._stream: object = None
         self._held: dict[object, str] = {}
-        self._counts_lines = self._after_return = self._is_writing = False
+        self._counts_lines = self._after_return = self._return_fed_a_line = self._is_writing = False
         self._sealed_lines = self._sealed_bytes = 0
 
     def write_file(self, text: str) -> None:
         """The next piece of a plain file. Its lines are counted as the readers count them."""
         self._counts_lines = True
-        if self._after_return and text.startswith("\n"):
-            text, self._origin = text if self._collapses else text[1:], self._origin - self._collapses
+        if self._after_return and text.startswith("\n"):  # A CRLF can be split between two reads.
+            if self._return_fed_a_line:
+                text = text[1:]
+            else:
+                self._origin -= 1
             self._after_return = False
         if text:
             self._after_return = text.endswith("\r")
@@ -139,11 +144,16 @@ class Screen:
             if before and not text.strip():
                 continue
             bar = _BAR.match(text) if "%|" in text else None
+            glued = _GLUED.search(text, bar.end(), bar.end() + 500) if bar else None
+            text, message = (text[: glued.end()], text[glued.end() :]) if glued else (text, "")
             if bar and before and bar.group(1, 3) == before.group(1, 3) and int(bar[2]) >= int(before[2]):
                 into.texts[-1], into.origins[-1], into.times[-1] = text, origin, time
             else:
                 into.add(text, origin, time)
-            before = bar
+            before = None if message else bar
+            if message:
+                into.origins[-1] -= 0.5  # So that the file's line leads to the message.
+                into.add(message, origin, time)
 
     def _write(self, text: str) -> None:
         if self._held:
@@ -191,7 +201,8 @@ class Screen:
 
     def _obey(self, control: str) -> None:
         if control == "\r":
-            if not self._collapses and self._live.texts[self._row].strip():
+            self._return_fed_a_line = not self._collapses and bool(self._live.texts[self._row].strip())
+            if self._return_fed_a_line:
                 self._line_feed()
             self._column = 0
             self._origin += self._counts_lines

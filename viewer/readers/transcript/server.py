@@ -122,7 +122,7 @@ class Server:
         self._stamp, more = stamp if self._sent else feed.stamp(), True
         while more:
             offset, more = feed.offset, feed.read()
-            was_replaced = bool(offset) and feed.screen is not before and feed.offset <= offset
+            was_replaced = bool(offset) and feed.screen is not before
             causes = [*self._files.warnings_about(Path(output.path)), *(p.message for p in feed.problems)]
             progress = feed.offset / max(location.stat().st_size, feed.offset) if more else None
             self._report(tuple(feed.screen.blocks()), progress, "".join(causes[:1]), was_replaced)

@@ -8,7 +8,7 @@ from viewer.model.units import count_of
 from viewer.readers.transcript.search import Search
 from viewer.ui.controls import STRETCH, quiet_button, row, search_field
 from viewer.ui.panels.console.view import LinesView
-from viewer.ui.text import ElidedLabel
+from viewer.ui.text import Label
 
 _SLICE_SECONDS = 0.008
 
@@ -20,7 +20,7 @@ class Finder(QWidget):
         self.field = search_field("Search the output", "Search   /")
         self.field.setMaximumWidth(260)
         self.field.setMinimumWidth(90)
-        self.count = ElidedLabel(tone="muted")
+        self.count = Label(tone="muted")
         self.previous = quiet_button("Previous match (Shift+Enter)", "chevron-up")
         self.next = quiet_button("Next match (Enter)", "chevron-down")
         self.only = quiet_button("Show only the lines that match", "filter-variant", checkable=True)
@@ -35,6 +35,7 @@ class Finder(QWidget):
         self.field.installEventFilter(self)
         self.previous.clicked.connect(self.go_back)
         self.next.clicked.connect(self.go_on)
+        view.mark_moved.connect(self._show_count)
         self.only.toggled.connect(self._narrow)
         self._show_count()
 
@@ -118,9 +119,9 @@ class Finder(QWidget):
         if search and len(search.lines):
             line = int(search.lines[index % len(search.lines)])
             if line < len(self._shown.transcript):
+                self._view.selection = None
                 start, end = next(iter(search.spans(self._shown.text(line))), (0, 0))
                 self._view.reveal(line, start, end - start)
-        self._show_count()
 
     def _show_count(self) -> None:
         search, marked, text = self._shown.search, self._view.marked, ""

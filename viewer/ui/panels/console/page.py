@@ -1,17 +1,18 @@
 """The page: which output shows, and the jumps into it."""
 
+import math
 from dataclasses import dataclass
 from itertools import count
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QFrame, QTabBar, QWidget
 
 from viewer.charts.x_axis import XAxis
 from viewer.model.evidence import LastError
 from viewer.model.run import Run
 from viewer.model.units import count_of, format_exact, format_number
-from viewer.readers.transcript.lines import Transcript
+from viewer.readers.transcript.lines import Transcript, span_of
 from viewer.readers.transcript.messages import Locate, Located, Output, Point, RunFiles, Show, Update, Watch
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import STRETCH, Chooser, column, quiet_button, row
@@ -20,7 +21,7 @@ from viewer.ui.panels.console.points import point_at
 from viewer.ui.panels.console.selecting import SelectableView
 from viewer.ui.panels.console.session import Session
 from viewer.ui.panels.console.shown import Shown
-from viewer.ui.text import ElidedLabel, one_line, tooltip
+from viewer.ui.text import ElidedLabel, Label, one_line, tooltip
 from viewer.ui.theme import SMALL_PIXELS
 from viewer.ui.workspace import Workspace
 
@@ -29,6 +30,7 @@ _NO_OUTPUT = (
     "It shows here for a log that is opened or lies in the run's folder, for a W&B run,\n"
     "and for a training that is started with “runview record”."
 )
+_OVERDRAWN = " (drawn over since: Redraws shows it)"
 
 
 @dataclass
@@ -38,8 +40,9 @@ class _Jump:
     path: str
     origin: float | None
     words: str = ""
-    # Lines that were printed at one moment are told apart by this.
-    value: float | None = None
+    value: float = math.nan
+    # Only its time is known, and of the lines around it, one that prints `value` is the better guess.
+    is_rough: bool = False
     note: str = ""
 
 
@@ -56,6 +59,8 @@ class ConsolePage(QWidget):
         self._choices: dict[str, str] = {}
         self._point: Point | None = None
         self._jump: _Jump | None = None
+        # The jump that put the mark where it is.
+        self._landed: _Jump | None = None
         self._note = ""
 
         self.shown = Shown()
@@ -72,21 +77,24 @@ class ConsolePage(QWidget):
         self.follow = quiet_button("Stay at the newest line (End)", text="Follow", checkable=True)
         self.follow.setChecked(True)
         self.status = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
-        self.size_label = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
+        self.size_label = Label(tone="muted", pixels=SMALL_PIXELS)
         self._assemble()
         self._connect()
 
     def _assemble(self) -> None:
-        self._heading = QWidget()
-        buttons = row(self.redraws, self.wrap, self.follow, spacing=2)
-        heading = row(self.title, self.chooser, self.finder, buttons, spacing=12, margins=(14, 8, 8, 6))
+        self._heading, self._footing = QWidget(), QWidget()
+        heading = row(self.title, self.chooser, self.finder, spacing=12, margins=(14, 8, 8, 6))
         heading.setStretchFactor(self.finder, 1)
         self._heading.setLayout(heading)
         self._heading.hide()
         card = QFrame()
         card.setObjectName("card")
-        footing = row(self.status, STRETCH, self.size_label, spacing=12, margins=(14, 0, 14, 8))
-        card.setLayout(column(self._heading, self.view, footing, spacing=0, margins=(0, 2, 0, 0)))
+        switches = self.redraws, self.wrap, self.follow
+        self._footing.setLayout(
+            row(self.status, STRETCH, 10, self.size_label, 10, *switches, spacing=2, margins=(14, 0, 8, 6))
+        )
+        self._footing.hide()
+        card.setLayout(column(self._heading, self.view, self._footing, spacing=0, margins=(0, 2, 0, 0)))
         self.setLayout(column(card, margins=(10, 10, 10, 10)))
         self.setFocusProxy(self.view)
 
@@ -104,6 +112,7 @@ class ConsolePage(QWidget):
         self.wrap.toggled.connect(self.view.wrap)
         self.follow.clicked.connect(self.view.follow)
         self.view.following_changed.connect(self._show_following)
+        self.view.mark_moved.connect(self._leave_jump)
         self.view.told.connect(self._tell)
         for keys, slot in (("F3", self.finder.go_on), ("Shift+F3", self.finder.go_back)):
             QShortcut(QKeySequence(keys), self).activated.connect(slot)
@@ -149,7 +158,7 @@ class ConsolePage(QWidget):
         if self.session.link is None:
             self._asked = None
         self._sync()
-        if not event.spontaneous():
+        if not (event.spontaneous() or isinstance(QApplication.focusWidget(), QTabBar)):
             self.view.setFocus(Qt.FocusReason.OtherFocusReason)
 
     def hideEvent(self, event: QHideEvent) -> None:
@@ -197,7 +206,7 @@ class ConsolePage(QWidget):
             self._note = "The file was emptied or replaced, and starts again" if update.was_replaced else ""
         self.shown.transcript.take(update.blocks)
         self.finder.catch_up()
-        if before is None or (before.outputs, before.path) != (update.outputs, update.path):
+        if before is None or (set(before.outputs), before.path) != (set(update.outputs), update.path):
             self._show_outputs(update.outputs, update.path)
         self._try_jump()
         self._show_state()
@@ -215,8 +224,8 @@ class ConsolePage(QWidget):
             "step": "The line at the step of",
             "time": "Printed nearest in time to",
         }
-        value = point.value if place.evidence == "time" else None
-        self._go(_Jump(place.path, place.origin, "", value, f"{lead[place.evidence]} {_described(point)}"))
+        note = f"{lead[place.evidence]} {_described(point)}"
+        self._go(_Jump(place.path, place.origin, "", point.value, place.evidence == "time", note))
 
     def _take_failure(self, cause: str) -> None:
         self._drop_jump()
@@ -249,14 +258,25 @@ class ConsolePage(QWidget):
         if line is None:
             self._tell("That line is not in the output")
             return
-        if jump.value is not None and (better := transcript.nearby_line_with(line, jump.value)) is not None:
+        if jump.is_rough and (better := transcript.nearby_line_with(line, jump.value)) is not None:
             line = better
-        self.finder.only.setChecked(False)
-        self.view.reveal(line)
-        self._tell(jump.note)
+        start, end = span = span_of(jump.value, self.shown.text(line)) or (0, 0)
+        if self.shown.row_of(line) == self.shown.row_of(line + 1):
+            self.finder.only.setChecked(False)
+        self.view.selection = (line, start), (line, end)
+        self.view.reveal(line, start, end - start)
+        self._landed = jump
+        is_overdrawn = span == (0, 0) and transcript.origin(line) > (jump.origin or math.inf)
+        self._tell(
+            jump.note + (_OVERDRAWN if jump.note and is_overdrawn and not self.redraws.isChecked() else "")
+        )
 
     def _drop_jump(self) -> None:
         self._point, self._point_ticket, self._jump = None, 0, None
+
+    def _leave_jump(self) -> None:
+        self._landed = None
+        self._tell("")
 
     def _choose(self, index: int) -> None:
         if self._run and self._update and self.chooser.itemData(index) != self._update.path:
@@ -268,7 +288,7 @@ class ConsolePage(QWidget):
         """The lines are read again, and the view comes back to where it was."""
         transcript, view = self.shown.transcript, self.view
         if self._update and self._update.path and len(self.shown) and not view.is_following:
-            self._jump = _Jump(self._update.path, transcript.origin(view.line_in_sight))
+            self._jump = self._landed or _Jump(self._update.path, transcript.origin(view.line_in_sight))
         self._sync()
 
     def _mask(self) -> None:
@@ -285,7 +305,7 @@ class ConsolePage(QWidget):
 
     def _show_outputs(self, outputs: tuple[Output, ...], path: str | None) -> None:
         self.chooser.clear()
-        for index, output in enumerate(outputs):
+        for index, output in enumerate(sorted(outputs, key=lambda each: (not each.is_own, each.label))):
             self.chooser.addItem(one_line(output.label, 120), output.path)
             self.chooser.setItemData(index, tooltip(output.path), Qt.ItemDataRole.ToolTipRole)
         self.chooser.setCurrentIndex(self.chooser.findData(path))
@@ -311,8 +331,10 @@ class ConsolePage(QWidget):
         self.view.placeholder = placeholder
         self.view.viewport().update()
         if update or self._asked is None:  # The heading stays while the next run's first lines come.
-            self._heading.setVisible(bool(update and update.path))
+            for part in (self._heading, self._footing):
+                part.setVisible(bool(update and update.path))
         self.status.setText(trouble[0].upper() + trouble[1:] if trouble and lines else self._note)
+        self.status.setToolTip(tooltip(self.status.text()))
         self.status.set_tone("warning" if trouble and lines else "muted")
         reading = f"Reading… {update.progress:.0%} · " if update and update.progress is not None else ""
         self.size_label.setText(reading + count_of(lines, "line") if lines else "")

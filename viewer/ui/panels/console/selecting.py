@@ -38,7 +38,8 @@ class SelectableView(LinesView):
 
     def start_afresh(self) -> None:
         """For other lines than before."""
-        self.marked = self.selection = None
+        self.selection = None
+        self.mark(None)
         self._copying.stop()
         self._copied = []
         self.horizontalScrollBar().setValue(0)
@@ -88,8 +89,7 @@ class SelectableView(LinesView):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._dragging.stop()
         if self.selection and self.selection[0] == self.selection[1]:
-            self.marked = self.selection[0][0]
-            self.viewport().update()
+            self.mark(self.selection[0][0])
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if at := self.position_at(event.position()):

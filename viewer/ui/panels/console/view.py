@@ -14,7 +14,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from viewer.ui.appearance import Appearance
 from viewer.ui.panels.console.shown import Position, Shown, tone_of
@@ -47,6 +47,7 @@ def _fixed_font() -> QFont:
 
 class LinesView(QAbstractScrollArea):
     following_changed = Signal()
+    mark_moved = Signal()
 
     def __init__(self, shown: Shown, appearance: Appearance) -> None:
         super().__init__()
@@ -67,6 +68,7 @@ class LinesView(QAbstractScrollArea):
         self.setAccessibleName("Console output")
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setCornerWidget(QWidget())  # The style would draw a box there.
         self.horizontalScrollBar().setSingleStep(4)
         self.verticalScrollBar().valueChanged.connect(self._note_scroll)
         appearance.changed.connect(self.viewport().update)
@@ -120,9 +122,14 @@ class LinesView(QAbstractScrollArea):
         self.wraps = on
         self.refresh()
 
+    def mark(self, line: int | None) -> None:
+        self.marked = line
+        self.mark_moved.emit()
+        self.viewport().update()
+
     def reveal(self, line: int, column: int = 0, length: int = 0) -> None:
         """Mark a line, and bring it into sight."""
-        self.marked = line
+        self.mark(line)
         self.follow(False)
         if line not in [strip.line for strip in self.strips()[: self.page_rows - 1]]:
             row = self.shown.row_of(line)
@@ -216,6 +223,8 @@ class LinesView(QAbstractScrollArea):
             piece = text[start : start + columns]
             while len(piece) > 1 and (excess := self._width(piece) / self._letter - columns) > 0.5:
                 piece = piece[: -max(int(excess / 3), 1)]  # Some glyphs are wider than others.
+            if start + len(piece) < len(text) and (space := piece.rfind(" ", len(piece) // 2)) > 0:
+                piece = piece[: space + 1]
             strips.append(Strip(line, start, piece, not strips))
             start += len(piece)
         if start < len(text):
