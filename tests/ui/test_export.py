@@ -119,10 +119,14 @@ def test_the_dialog_previews_saves_and_copies_what_the_window_shows(app, tmp_pat
     app.workspace.set_visible(["hidden"], False)
     app.press("E", CONTROL)
     dialog = app.dialog(ExportDialog)
-    assert dialog.theme.currentText() == "Light"
-    for box, value in ((dialog.width_box, 900), (dialog.height_box, 500), (dialog.dpi_box, 120)):
+    assert dialog.page.theme.currentText() == "Light"
+    for box, value in (
+        (dialog.page.width_box, 900),
+        (dialog.page.height_box, 500),
+        (dialog.page.dpi_box, 120),
+    ):
         box.setValue(value)
-    dialog.theme.setCurrentText("Dark")
+    dialog.page.theme.setCurrentText("Dark")
     app.wait(
         lambda: (
             dialog.preview.pixmap().toImage().pixelColor(0, 0).name() == DARK.surface
@@ -144,10 +148,13 @@ def test_the_dialog_previews_saves_and_copies_what_the_window_shows(app, tmp_pat
     app.activate()
     app.press("E", CONTROL)
     app.dialog(ExportDialog).copy_button.click()
+    app.wait(lambda: not QApplication.clipboard().image().isNull())
     assert (pixels_of(QApplication.clipboard().image()) == pixels_of(saved)).all()
     app.activate()
     app.press("Plus")
+    QApplication.clipboard().clear()
     app.press("C", CONTROL | SHIFT)
+    app.wait(lambda: not QApplication.clipboard().image().isNull())
     zoomed = QApplication.clipboard().image()
     assert zoomed.size() == saved.size()
     assert (pixels_of(zoomed) != pixels_of(saved)).any()

@@ -10,13 +10,14 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
+from viewer.charts.figure_edits import Edits
 from viewer.locations import write_atomically
-from viewer.ui.dialogs.export import ExportDialog, remembered_canvas
+from viewer.ui.dialogs.export import ExportDialog, remembered_order
 from viewer.ui.dialogs.failure import show_message, versions
 from viewer.ui.dialogs.files import choose_folder, choose_to_open, choose_to_save
 from viewer.ui.dialogs.reading_rule import ReadingRuleDialog
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
-from viewer.ui.export.output import as_image
+from viewer.ui.export.orders import Order, copy_to_clipboard
 from viewer.ui.export.sources import ExportSources
 from viewer.ui.icons import icon, tinted_icon
 from viewer.ui.panels.welcome import short_path
@@ -41,6 +42,9 @@ class Commands(QObject):
         self.demo = add("Open the De&mo", [], opener.open_demo)
         self.paste = add("&Paste a Path or Log", ["Ctrl+V"], self._paste)
         self.export = add("&Export…", ["Ctrl+E"], self.export_figure, "image-outline")
+        self.report = add("Export a Re&port…", [], lambda: self.export_figure("report"))
+        # The names and labels that the last figure was given.
+        self._edits = Edits()
         self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], self.copy_figure)
         self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
         self.record = add("Recor&d This Machine…", ["Ctrl+R"], self._toggle_recording)
@@ -89,7 +93,7 @@ class Commands(QObject):
             action.setEnabled(has_runs)
         for action in (self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back, *self.tabs):
             action.setEnabled(has_curves)
-        for action in (self.export, self.copy_image):
+        for action in (self.export, self.report, self.copy_image):
             action.setEnabled(has_curves or self._window.hardware.machine is not None)
         self._run_menu.setEnabled(has_runs)
 
@@ -99,19 +103,26 @@ class Commands(QObject):
             window.status.tell("Nothing to export: no chart is shown")
             return
         dialog = ExportDialog(
-            self._sources, subject or self._in_front(), window.settings, window.background, window
+            self._sources,
+            subject or self._in_front(),
+            window.settings,
+            self._edits,
+            window.background,
+            window,
         )
-        dialog.copied.connect(self._confirm_copy)
+        dialog.copy_requested.connect(self._copy_order)
         dialog.open()
 
     def copy_figure(self, subject: str = "") -> None:
-        subjects, canvas = self._sources.subjects(), remembered_canvas(self._window.settings)
+        subjects = [each for each in self._sources.subjects() if each.kind != "report"]
         if subjects:
             chosen = next(
                 (each for each in subjects if each.key == (subject or self._in_front())), subjects[0]
             )
-            QApplication.clipboard().setImage(as_image(self._sources.drawing(chosen, canvas.theme), canvas))
-            self._confirm_copy()
+            self._copy_order(remembered_order(self._sources, chosen, self._window.settings, self._edits))
+
+    def _copy_order(self, order: Order) -> None:
+        copy_to_clipboard(order, self._window.background, self._confirm_copy)
 
     def adjust_reading(self, paths: list[str]) -> None:
         window = self._window
@@ -189,7 +200,7 @@ class Commands(QObject):
         _add_groups(
             file,
             [self.demo, self.paste],
-            [self.export, self.copy_image, self.snapshot, self.record],
+            [self.export, self.report, self.copy_image, self.snapshot, self.record],
             [self.close_run, self.close_all],
             [self.quit],
         )

@@ -31,6 +31,9 @@ class Settings:
     export_width: int = 2000
     export_height: int = 1400
     export_dpi: int = 200
+    export_points: int = 9
+    export_preset: str = "custom"
+    export_greyscale: bool = False
 
     def remember(self, paths: list[str]) -> None:
         self.recent = list(dict.fromkeys([*paths, *self.recent]))[:_RECENT_LIMIT]

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from viewer.charts.catalogue import Metric, Section, arrange, main_metrics, metrics_of
@@ -55,11 +55,19 @@ class Sheet(ABC):
         return False
 
     def figure(self, keys: Sequence[str], theme: Theme) -> Figure:
-        """The charts as they are zoomed, smoothed and scaled in the window."""
-        sheet, state = self._for_figure(theme), self.state
-        specs = [sheet.spec(key, ChartBuilder()) for key in keys if key in sheet.metrics]
-        x_ranges = [state.x_range] * len(specs) if state.x_range else sheet.fitted_x_ranges(specs)
-        return figure_of(specs, x_ranges, state.y_ranges, self._figure_title())
+        return self.figure_maker(keys, theme)()
+
+    def figure_maker(self, keys: Sequence[str], theme: Theme) -> Callable[[], Figure]:
+        """The charts as they are zoomed, smoothed and scaled now. The slow part is for another thread."""
+        sheet, title = self._for_figure(theme), self._figure_title()
+        x_range, y_ranges = self.state.x_range, dict(self.state.y_ranges)
+
+        def make() -> Figure:
+            specs = [sheet.spec(key, ChartBuilder()) for key in keys if key in sheet.metrics]
+            x_ranges = [x_range] * len(specs) if x_range else sheet.fitted_x_ranges(specs)
+            return figure_of(specs, x_ranges, y_ranges, title)
+
+        return make
 
     def _figure_title(self) -> str | None:
         return None
@@ -165,6 +173,6 @@ class SystemSheet(Sheet):
 
     def _for_figure(self, theme: Theme) -> Sheet:
         sheet = SystemSheet(self.workspace, self.state.copy())
-        sheet.wanted_axis, sheet._stores = self.wanted_axis, self._stores
+        sheet.wanted_axis = self.wanted_axis
         sheet.take_stock(theme, short_names=False)
         return sheet

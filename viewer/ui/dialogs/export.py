@@ -1,176 +1,252 @@
-"""Export: choose what, how large and in which theme, and see it before it is saved."""
+"""Export: choose what, how large and with which words, and see it before it is saved."""
 
 import os
 import re
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QPixmap, QResizeEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QCheckBox,
-    QDialog,
-    QFormLayout,
-    QLabel,
-    QPushButton,
-    QSizePolicy,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QFormLayout, QPushButton, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
+from viewer.charts.figure_edits import EVERY_CHART, Edits
+from viewer.charts.presets import PRESETS
 from viewer.locations import write_atomically
+from viewer.model.units import count_of
 from viewer.ui.background import Background
 from viewer.ui.controls import STRETCH, Chooser, column, row
+from viewer.ui.dialogs.export_page import PageForm, remembered_canvas
+from viewer.ui.dialogs.export_words import LegendForm, WordsForm
 from viewer.ui.dialogs.files import choose_to_save
-from viewer.ui.export.files import encoded
-from viewer.ui.export.output import Canvas, Drawing, as_image
+from viewer.ui.export.orders import Content, Errand, Order
+from viewer.ui.export.preview import Preview, preview_of
 from viewer.ui.export.sources import ExportSources, Subject
 from viewer.ui.settings import Settings
 from viewer.ui.text import Label, one_line
-from viewer.ui.theme import SMALL_PIXELS, THEMES
 
 _PICTURES = (("PNG image", ".png"), ("PDF document", ".pdf"), ("SVG drawing", ".svg"))
-_DATA = ("The plotted points as CSV", ".csv")
+_DATA, _REPORT = ("The plotted points as CSV", ".csv"), ("Web page", ".html")
+_SIDE_WIDTH = 330
 
 
-def remembered_canvas(settings: Settings) -> Canvas:
-    theme = THEMES.get(settings.export_theme, THEMES["light"])
-    return Canvas(settings.export_width, settings.export_height, settings.export_dpi, theme)
+def remembered_order(sources: ExportSources, subject: Subject, settings: Settings, edits: Edits) -> Order:
+    """With the choices of the last export."""
+    canvas, preset = remembered_canvas(settings), PRESETS.get(settings.export_preset)
+    edits = replace(
+        _lasting(edits), greyscale=settings.export_greyscale, for_paper=bool(preset and preset.for_paper)
+    )
+    return Order(sources.content(subject, canvas.theme), canvas, edits)
+
+
+def _lasting(edits: Edits) -> Edits:
+    """Names and labels suit the next figure too. A title does not, and a range would overrule the zoom."""
+    panels = {
+        key: replace(panel, x_limits=(None, None), y_limits=(None, None))
+        for key, panel in edits.panels.items()
+        if key != EVERY_CHART
+    }
+    return Edits(names=dict(edits.names), panels=panels)
 
 
 class ExportDialog(QDialog):
-    copied = Signal()
+    # An `Order` for the clipboard.
+    copy_requested = Signal(object)
 
     def __init__(
-        self, sources: ExportSources, first: str, settings: Settings, background: Background, parent: QWidget
+        self,
+        sources: ExportSources,
+        first: str,
+        settings: Settings,
+        edits: Edits,
+        background: Background,
+        parent: QWidget,
     ) -> None:
+        """`edits` are those of the last export, and receive this one's."""
         super().__init__(parent)
         self.setWindowTitle("Export")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._sources, self._settings, self._background = sources, settings, background
+        self._earlier_edits, self._edits = edits, _lasting(edits)
         self._subjects = sources.subjects()
-        self.subject, self.theme = Chooser("What to export"), Chooser("Theme")
+        self._content: tuple[object, Content] | None = None
+        self._is_drawing = self._is_stale = False
+        self.shown: Preview | None = None
+
+        self.subject = Chooser("What to export")
+        self.subject.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.subject.addItems([one_line(subject.label, 50) for subject in self._subjects])
         self.subject.setCurrentIndex(
             next((n for n, each in enumerate(self._subjects) if each.key == first), 0)
         )
-        self.subject.setFixedWidth(200)
-        self.theme.addItems(["Light", "Dark"])
-        self.theme.setCurrentIndex(settings.export_theme == "dark")
-        self.width_box = _number_box("Width", settings.export_width, 200, 12000, " px")
-        self.height_box = _number_box("Height", settings.export_height, 150, 12000, " px")
-        self.dpi_box = _number_box("Resolution", settings.export_dpi, 50, 1200, " dpi")
-        self.identifying = QCheckBox("Include host and command")
-        self._printed = Label(tone="muted", pixels=SMALL_PIXELS)
-        self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self.page, self.words, self.legend = (
+            PageForm(settings),
+            WordsForm(self._edits),
+            LegendForm(self._edits),
+        )
+        self.tabs = QTabBar(expanding=False, drawBase=False)
+        self.preview = Label("Drawing…", "muted", wrap=True)
+        self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.preview.setObjectName("canvas")
         self.preview.setAccessibleName("Preview")
         self.preview.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.preview.setMinimumSize(360, 280)
-        self.copy_button, self.save_button, cancel = (
-            QPushButton("&Copy"),
-            QPushButton("&Save…"),
-            QPushButton("Cancel"),
-        )
-        for button in (self.copy_button, cancel):
-            button.setAutoDefault(False)
-        self.save_button.setDefault(True)
-
-        form = QFormLayout()
-        form.setSpacing(8)
-        rows = {
-            "&What": self.subject,
-            "W&idth": self.width_box,
-            "&Height": self.height_box,
-            "&Resolution": self.dpi_box,
-        }
-        for label, widget in (rows | {"": self._printed, "&Theme": self.theme}).items():
-            form.addRow(label, widget)
-        form.addRow("", self.identifying)
-        layout = row(spacing=18, margins=(14, 14, 14, 14))
-        layout.addWidget(self.preview, 1)
-        layout.addLayout(column(form, STRETCH, row(STRETCH, cancel, self.copy_button, self.save_button)))
-        self.setLayout(layout)
-        self.resize(QSize(1060, 560).boundedTo(parent.size()))
+        self.complaint = Label(tone="error", wrap=True)
+        self.copy_button, self.save_button = QPushButton("&Copy"), QPushButton("&Save…")
+        self._lay_out()
+        self.resize(QSize(1120, 600).boundedTo(parent.size()))
 
         self._redraw = QTimer(self, singleShot=True, interval=80)
-        self._redraw.timeout.connect(self._show_preview)
-        for box in (self.width_box, self.height_box, self.dpi_box):
-            box.valueChanged.connect(self._changed)
+        self._redraw.timeout.connect(self._start_preview)
         for signal in (
             self.subject.currentIndexChanged,
-            self.theme.currentIndexChanged,
-            self.identifying.toggled,
+            self.page.changed,
+            self.words.changed,
+            self.legend.changed,
         ):
             signal.connect(self._changed)
-        cancel.clicked.connect(self.reject)
         self.copy_button.clicked.connect(self._copy)
         self.save_button.clicked.connect(self._ask_where)
         self._changed()
+
+    def _lay_out(self) -> None:
+        cancel, forms, what = QPushButton("Cancel"), QStackedWidget(), QFormLayout()
+        cancel.clicked.connect(self.reject)
+        for button in (self.copy_button, cancel):
+            button.setAutoDefault(False)
+        self.save_button.setDefault(True)
+        for name, form in (("Page", self.page), ("Labels and ranges", self.words), ("Legend", self.legend)):
+            self.tabs.addTab(name)
+            forms.addWidget(form)
+        self.tabs.currentChanged.connect(forms.setCurrentIndex)
+        what.addRow("&What", self.subject)
+        side = QWidget()
+        side.setFixedWidth(_SIDE_WIDTH)
+        buttons = row(STRETCH, cancel, self.copy_button, self.save_button)
+        side.setLayout(column(what, 4, self.tabs, forms, self.complaint, buttons, spacing=4))
+        layout = row(spacing=18, margins=(14, 14, 14, 14))
+        layout.addWidget(self.preview, 1)
+        layout.addWidget(side)
+        self.setLayout(layout)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the preview shows the present choices."""
+        return not (self._is_drawing or self._redraw.isActive())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._redraw.start()
 
     def save(self, path: str) -> None:
-        target, canvas = Path(path), self._canvas()
-        data = encoded(self._drawing(canvas), canvas, target.suffix.lower())
-        self._background.write(path, lambda: write_atomically(target, data), f"Saved {path}")
+        target, order, subject = Path(path), self._order(), self._chosen()
+        suffixes = [suffix for _, suffix in _kinds(subject)]
+        if target.suffix.lower() not in suffixes:
+            self.complaint.setText(f"Not saved: the name must end in {' or '.join(suffixes)}.")
+            return
+        self._background.succeeded.emit(f"Saving {path}…")
+        self._background.write(
+            path, lambda: write_atomically(target, order.file(target.suffix.lower())), f"Saved {path}"
+        )
         self._settings.last_export_folder = os.path.dirname(path)
         self.accept()
 
     def accept(self) -> None:
-        settings = self._settings
-        settings.export_width, settings.export_height = self.width_box.value(), self.height_box.value()
-        settings.export_dpi, settings.export_theme = self.dpi_box.value(), self.theme.currentText().lower()
+        self.page.remember_in(self._settings)
+        self._earlier_edits.names, self._earlier_edits.panels = self._edits.names, self._edits.panels
         super().accept()
 
     def _chosen(self) -> Subject:
         return self._subjects[self.subject.currentIndex()]
 
-    def _canvas(self) -> Canvas:
-        theme = THEMES[self.theme.currentText().lower()]
-        return Canvas(self.width_box.value(), self.height_box.value(), self.dpi_box.value(), theme)
-
-    def _drawing(self, canvas: Canvas) -> Drawing:
-        return self._sources.drawing(self._chosen(), canvas.theme, self.identifying.isChecked())
+    def _order(self) -> Order:
+        page, subject = self.page, self._chosen()
+        canvas, preset = page.canvas(), page.chosen_preset
+        # Kept, so that the charts are built once, and what is saved is what was seen.
+        wanted = subject.key, canvas.theme
+        if self._content is None or self._content[0] != wanted:
+            self._content = wanted, self._sources.content(subject, canvas.theme)
+        edits = replace(
+            deepcopy(self._edits),
+            greyscale=page.greyscale.isChecked(),
+            columns=page.columns_box.value() or None,
+            for_paper=bool(preset and preset.for_paper) and subject.kind != "report",
+        )
+        return Order(self._content[1], canvas, edits, page.identifying.isChecked())
 
     def _changed(self) -> None:
-        canvas = self._canvas()
-        wide, tall = canvas.width / canvas.dpi, canvas.height / canvas.dpi
-        self._printed.setText(f"{wide:.1f} × {tall:.1f} in, {wide * 2.54:.1f} × {tall * 2.54:.1f} cm")
-        self.identifying.setVisible(self._chosen().kind == "hardware")
+        subject = self._chosen()
+        self.page.show_what_applies(subject.kind != "report", bool(subject.metrics))
+        self.tabs.setTabVisible(2, bool(subject.metrics))
+        self.copy_button.setVisible(subject.kind != "report")
         self._redraw.start()
 
-    def _show_preview(self) -> None:
-        canvas, density = self._canvas(), self.devicePixelRatioF()
-        room = self.preview.size() - QSize(24, 24)
-        shrink = min(room.width() / canvas.width, room.height() / canvas.height) * density
-        picture = QPixmap.fromImage(as_image(self._drawing(canvas), canvas, shrink))
-        picture.setDevicePixelRatio(density)
-        self.preview.setPixmap(picture)
+    def _start_preview(self) -> None:
+        self._is_stale = self._is_drawing
+        if not self._is_drawing:
+            self._is_drawing = True
+            room = (self.preview.size() - QSize(24, 24)) * self.devicePixelRatioF()
+            errand = Errand(self._background)
+            errand.done.connect(self._show_preview)
+            errand.start(
+                partial(preview_of, self._order(), None if self._chosen().kind == "report" else room)
+            )
+
+    def _show_preview(self, preview: Preview | None) -> None:
+        self._is_drawing, self.shown = False, preview
+        if self._is_stale:
+            self._start_preview()
+            return
+        complaint = self.words.complaint or (preview.complaint if preview else "This could not be drawn.")
+        self.complaint.setText(complaint)
+        for button in (self.copy_button, self.save_button):
+            button.setEnabled(not complaint)
+        if preview is None:
+            return
+        is_report = self._chosen().kind == "report"
+        self.words.show_usual(
+            preview.usual, "" if is_report else preview.usual_title, "Automatic" if is_report else "None"
+        )
+        self.legend.show_usual(preview.usual)
+        if is_report:
+            self.preview.setText(_about_report(preview))
+        elif preview.image and preview.canvas:
+            picture = QPixmap.fromImage(preview.image)
+            picture.setDevicePixelRatio(self.devicePixelRatioF())
+            self.preview.setPixmap(picture)
+            self.page.show_result(preview.canvas, preview.points)
 
     def _copy(self) -> None:
-        canvas = self._canvas()
-        QApplication.clipboard().setImage(as_image(self._drawing(canvas), canvas))
-        self.copied.emit()
+        self.copy_requested.emit(self._order())
         self.accept()
 
     def _ask_where(self) -> None:
         subject = self._chosen()
-        name = (
-            re.sub(r"[^\w.-]+", "_", subject.label)[:80]
-            if subject.kind == "chart"
-            else "hardware"
-            if subject.kind == "hardware"
-            else "curves"
-        )
+        name = {"hardware": "hardware", "report": "report"}.get(subject.kind, "curves")
+        if subject.kind == "chart":
+            name = re.sub(r"[^\w.-]+", "_", subject.label)[:80]
+        kinds, preset = list(_kinds(subject)), self.page.chosen_preset
+        if preset and preset.for_paper:
+            kinds.sort(key=lambda kind: kind[1] != ".pdf")
         folder = self._settings.last_export_folder or os.path.expanduser("~")
-        kinds = _PICTURES if subject.kind == "hardware" else (*_PICTURES, _DATA)
-        choose_to_save(self, "Save the figure", os.path.join(folder, f"{name}.png"), kinds, self.save)
+        title = "Save the report" if subject.kind == "report" else "Save the figure"
+        choose_to_save(self, title, os.path.join(folder, name + kinds[0][1]), kinds, self.save)
 
 
-def _number_box(name: str, value: int, lowest: int, highest: int, suffix: str) -> QSpinBox:
-    box = QSpinBox(minimum=lowest, maximum=highest, singleStep=50, suffix=suffix, value=value)
-    box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-    box.setAccessibleName(name)
-    return box
+def _kinds(subject: Subject) -> tuple[tuple[str, str], ...]:
+    return (
+        (_REPORT,)
+        if subject.kind == "report"
+        else _PICTURES
+        if subject.kind == "hardware"
+        else (*_PICTURES, _DATA)
+    )
+
+
+def _about_report(preview: Preview) -> str:
+    runs, charts = len(preview.order.content.runs), len(preview.usual.panels) if preview.usual else 0
+    return (
+        f"One web page about {count_of(runs, 'run')}:\n\n"
+        f"the run table, findings, {count_of(charts, 'chart')}, settings and hardware.\n\n"
+        "It holds no script, loads nothing, and prints well."
+    )

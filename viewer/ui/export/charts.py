@@ -112,7 +112,7 @@ class ChartsDrawing:
             gaps = len(rows) * max(rows) - count - (max(rows) - rows[0])
             return not all(map(_is_large_enough, _grid(room, *option))), abs(
                 math.log(aspect / 1.6)
-            ) + 0.15 * gaps
+            ) + 1.2 * gaps / count
 
         if columns or not count:
             return _grid(room, even(columns or 1), 1)

@@ -84,7 +84,7 @@ class PanelPainter:
         if spec.x_extent is None:
             return []
         placed: list[tuple[float, str]] = []
-        for most in range(max(int(view.width // _PIXELS_PER_X_TICK), 3), 1, -1):
+        for most in range(max(int(view.width // _PIXELS_PER_X_TICK), 4), 1, -1):
             found = ticks(view.x, most, spec.x_axis.tick_style)
             columns = view.across(np.array([tick.position for tick in found], float)).tolist()
             placed = [(x, tick.label) for x, tick in zip(columns, found, strict=True)]

@@ -1,23 +1,25 @@
 """What the window can export just now."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from viewer.charts.catalogue import Metric
-from viewer.ui.export.charts import ChartsDrawing
-from viewer.ui.export.hardware import HardwareDrawing
-from viewer.ui.export.output import Drawing
+from viewer.charts.palette import resolve_colour
+from viewer.charts.spec import ShownRun
+from viewer.ui.export.orders import Content
 from viewer.ui.panels.charts import ChartGrid
 from viewer.ui.panels.hardware import HardwarePanel
 from viewer.ui.theme import Theme
 
 # More than these in one picture could not be read.
 _MOST_CHARTS = 48
+_MOST_IN_A_REPORT = 24
 
 
 @dataclass(frozen=True)
 class Subject:
-    kind: Literal["main", "all", "chart", "hardware"]
+    kind: Literal["main", "all", "chart", "hardware", "report"]
     label: str
     metrics: tuple[Metric, ...] = ()
 
@@ -48,13 +50,20 @@ class ExportSources:
             subjects.append(Subject("all", label, tuple(every[:_MOST_CHARTS])))
         hardware = [Subject("hardware", "Hardware panel")] if self._hardware.machine else []
         charts = [Subject("chart", metric.title, (metric,)) for metric in every]
+        has_runs = any(entry.visible for entry in sheet.workspace.entries.values())
+        report = [Subject("report", "Report (HTML)", tuple(every[:_MOST_IN_A_REPORT]))] * has_runs
         # The first is the default, and curves are what most figures are of.
-        return subjects + hardware + charts if subjects else charts + hardware
+        return subjects + hardware + report + charts if subjects else charts + hardware + report
 
-    def drawing(self, subject: Subject, theme: Theme, identifying: bool = False) -> Drawing:
-        panel = self._hardware
-        if subject.kind == "hardware" and panel.machine:
-            return HardwareDrawing(
-                panel.machine, panel.subject, identifying, panel.frequency_button.isChecked()
-            )
-        return ChartsDrawing(self._grid.sheet.figure([metric.key for metric in subject.metrics], theme))
+    def content(self, subject: Subject, theme: Theme) -> Content:
+        panel, sheet = self._hardware, self._grid.sheet
+        # A report is of the runs that are ticked. Anything else may show the selected one, ticked or not.
+        runs = [
+            ShownRun(entry.run, entry.name, resolve_colour(entry.colour, theme.is_dark))
+            for entry in sheet.workspace.entries.values()
+            if entry.visible or subject.kind != "report"
+        ]
+        if subject.kind == "hardware":
+            return Content(runs, None, panel.machine, panel.subject, panel.frequency_button.isChecked())
+        keys = [metric.key for metric in subject.metrics]
+        return Content(runs, cache(sheet.figure_maker(keys, theme)) if keys else None)

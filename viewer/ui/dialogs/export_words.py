@@ -1,0 +1,179 @@
+"""The export dialog's fields for a figure's title, labels, ranges and legend."""
+
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from viewer.charts.figure import Figure, plain
+from viewer.charts.figure_edits import EVERY_CHART, Edits, FigureError, PanelEdits, parse_limit
+from viewer.ui.controls import Chooser, column, row
+from viewer.ui.text import Label, one_line
+from viewer.ui.theme import SMALL_PIXELS
+
+_TEXTS = {"heading": "H&eading", "x_label": "&X label", "y_label": "&Y label"}
+_RANGES = {"x_limits": "X range", "y_limits": "Y range"}
+_KEY = Qt.ItemDataRole.UserRole
+
+
+class WordsForm(QWidget):
+    """Each field shows the text in use, so clearing it leaves that text out. Changes go into `edits`."""
+
+    changed = Signal()
+
+    def __init__(self, edits: Edits) -> None:
+        super().__init__()
+        self._edits = edits
+        self._usual: Figure | None = None
+        self.title, self.chart = _field("Title", "None"), Chooser("Chart")
+        self.chart.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.texts = {name: _field(label.replace("&", ""), "None") for name, label in _TEXTS.items()}
+        self.limits = {
+            name: (_field(f"{label} from", "Fitted"), _field(f"{label} to", "Fitted"))
+            for name, label in _RANGES.items()
+        }
+        self._form = form = QFormLayout(self)
+        form.setContentsMargins(0, 10, 0, 0)
+        form.setSpacing(8)
+        form.addRow("T&itle", self.title)
+        form.addRow("C&hart", self.chart)
+        for name, field in self.texts.items():
+            form.addRow(_TEXTS[name], field)
+            field.textEdited.connect(partial(self._set_text, name))
+        for name, (low, high) in self.limits.items():
+            form.addRow(_RANGES[name], row(low, Label("to", "muted"), high))
+            for field in (low, high):
+                field.textEdited.connect(self._set_limits)
+        form.addRow(
+            "",
+            Label(
+                "A limit may be 2.5, 1e-4, 20k or 3h. Clear a text to leave it out.",
+                "muted",
+                SMALL_PIXELS,
+                wrap=True,
+            ),
+        )
+        self.title.textEdited.connect(self._set_title)
+        self.chart.currentIndexChanged.connect(self._show_chart)
+        # Why what is typed as a limit is none.
+        self.complaint = ""
+
+    def show_usual(self, usual: Figure | None, title: str, title_hint: str = "None") -> None:
+        self._usual = usual
+        self.title.setPlaceholderText(title_hint)
+        _show(self.title, plain(title) if self._edits.title is None else self._edits.title)
+        charts = {panel.spec.key: panel.spec.title for panel in (usual.panels if usual else ())}
+        charts = {EVERY_CHART: "All charts"} | charts if len(charts) > 1 else charts
+        for number in range(1, self._form.rowCount()):
+            self._form.setRowVisible(number, len(charts) > (number == 1))
+        if list(charts) != [self.chart.itemData(index) for index in range(self.chart.count())]:
+            with QSignalBlocker(self.chart):
+                self.chart.clear()
+                for key, name in charts.items():
+                    self.chart.addItem(one_line(name, 50), key)
+            self._show_chart()
+        self._show_texts()
+
+    def _chosen(self) -> PanelEdits:
+        return self._edits.panels.setdefault(self.chart.currentData() or EVERY_CHART, PanelEdits())
+
+    def _show_chart(self) -> None:
+        for name, fields in self.limits.items():
+            for field, end in zip(fields, getattr(self._chosen(), name), strict=True):
+                field.setText("" if end is None else f"{end:.15g}")
+        self._show_texts()
+        if self.complaint:
+            self._set_limits()
+
+    def _usual_texts(self, name: str) -> set[str]:
+        key, panels = self.chart.currentData(), self._usual.panels if self._usual else ()
+        return {plain(getattr(panel, name)) for panel in panels if key in (EVERY_CHART, panel.spec.key)}
+
+    def _show_texts(self) -> None:
+        every = self._edits.panels.get(EVERY_CHART, PanelEdits())
+        for name, field in self.texts.items():
+            usual = self._usual_texts(name)
+            texts = getattr(self._chosen(), name), getattr(every, name), min(usual) if len(usual) == 1 else ""
+            field.setPlaceholderText("Each chart’s own" if len(usual) > 1 else "None")
+            _show(field, next(text for text in texts if text is not None))
+
+    def _set_title(self, text: str) -> None:
+        self._edits.title = text
+        self.changed.emit()
+
+    def _set_text(self, name: str, text: str) -> None:
+        setattr(self._chosen(), name, None if not text and len(self._usual_texts(name)) > 1 else text)
+        self.changed.emit()
+
+    def _set_limits(self) -> None:
+        self.complaint = ""
+        try:
+            for name, fields in self.limits.items():
+                setattr(self._chosen(), name, tuple(parse_limit(field.text()) for field in fields))
+        except FigureError as error:
+            self.complaint = f"{error}."
+        self.changed.emit()
+
+
+class LegendForm(QWidget):
+    changed = Signal()
+
+    def __init__(self, edits: Edits) -> None:
+        super().__init__()
+        self._edits = edits
+        self.names = QListWidget()
+        self.names.setAccessibleName("Names in the legend")
+        self.names.setEditTriggers(QListWidget.EditTrigger.AllEditTriggers)
+        self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.names.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.names.setSpacing(2)
+        self.legend, self.footnote = QCheckBox("Show the &legend"), QCheckBox("&Explain smoothing and marks")
+        self.legend.setChecked(edits.legend)
+        self.footnote.setChecked(edits.footnote)
+        hint = Label(
+            "Click a name to change it. Clear it to get the run’s own back.", "muted", SMALL_PIXELS, wrap=True
+        )
+        self.setLayout(column(hint, self.names, self.legend, self.footnote, spacing=8, margins=(0, 10, 0, 0)))
+        self.names.itemChanged.connect(self._rename)
+        for box in (self.legend, self.footnote):
+            box.toggled.connect(self._set_parts)
+
+    def show_usual(self, usual: Figure | None) -> None:
+        entries, names = usual.legend if usual else (), self.names
+        with QSignalBlocker(names):
+            if [entry.key for entry in entries] != [names.item(n).data(_KEY) for n in range(names.count())]:
+                names.clear()
+                for entry in entries:
+                    item = QListWidgetItem(names)
+                    item.setData(_KEY, entry.key)
+                    item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+            for number, entry in enumerate(entries):
+                names.item(number).setText(plain(entry.label))
+                names.item(number).setData(
+                    Qt.ItemDataRole.DecorationRole, entry.colour and QColor(entry.colour)
+                )
+
+    def _rename(self, item: QListWidgetItem) -> None:
+        self._edits.names.pop(item.data(_KEY), None)
+        if item.text().strip():
+            self._edits.names[item.data(_KEY)] = item.text()
+        self.changed.emit()
+
+    def _set_parts(self) -> None:
+        self._edits.legend, self._edits.footnote = self.legend.isChecked(), self.footnote.isChecked()
+        self.changed.emit()
+
+
+def _field(name: str, placeholder: str) -> QLineEdit:
+    field = QLineEdit()
+    field.setAccessibleName(name)
+    field.setPlaceholderText(placeholder)
+    return field
+
+
+def _show(field: QLineEdit, text: str) -> None:
+    """Leaves the caret alone while the user types."""
+    if field.text() != text:
+        field.setText(text)
+        field.setCursorPosition(0)
