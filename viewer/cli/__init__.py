@@ -9,7 +9,7 @@ from importlib import import_module
 
 from viewer.readers import children
 
-COMMANDS = ("info", "export", "capture", "record", "check")
+COMMANDS = ("info", "export", "capture", "record", "check", "diff")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,6 +5,7 @@ With no command, opens the window on the given files and folders.
 commands (each has its own --help):
   runview info PATH ...            what was found, as text or JSON
   runview check PATH ...           what went wrong in each run, and its best step
+  runview diff PATH PATH ...       what differs between runs
   runview export PATH ... -o FILE  a figure, with no display needed
   runview capture                  this machine, as a wandb-metadata.json
   runview record -o DIR -- CMD     run a training, and record its machine and its output

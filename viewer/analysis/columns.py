@@ -1,0 +1,148 @@
+"""The columns that the run table can have, and those that it starts with."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewer.analysis.direction import Direction, direction_of, eval_metrics
+from viewer.analysis.fields import NAME, STEP, Field, best_point, fields_of, metrics_of, series_name
+from viewer.analysis.settings import settings_of, survey_of
+from viewer.analysis.values import HARDWARE, Value
+from viewer.model.buffer import Floats
+from viewer.model.roles import metric_key, role_of
+from viewer.model.run import Run
+from viewer.model.series import Points
+from viewer.model.units import format_number
+
+_MOST_SETTINGS = 4
+# Enough runs to judge a whole sweep by.
+_SAMPLE = 60
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A place on the charts' x axis, which by default is the step."""
+
+    x: float
+    axis: str = "step"
+    positions: Callable[[Run, Points], Floats | None] = lambda _, points: points.steps
+    format: Callable[[float], str] = format_number
+
+    def nearest(self, run: Run, points: Points) -> tuple[float, float] | None:
+        """The nearest logged point and its place. A run that had not begun, or had ended, has none."""
+        at = self.positions(run, points)
+        if at is None or not np.fmin.reduce(at) <= self.x <= np.fmax.reduce(at):
+            return None
+        if at is points.steps:
+            after = min(int(at.searchsorted(self.x, side="right")), len(at) - 1)
+            index = after - 1 if after and self.x - at[after - 1] < at[after] - self.x else after
+        else:
+            with np.errstate(invalid="ignore", over="ignore"):
+                index = int(np.nan_to_num(np.abs(at - self.x), nan=np.inf).argmin())
+        value = float(points.values[index])
+        return math.nan if math.isnan(value) else value, float(at[index])
+
+
+@dataclass(frozen=True)
+class Column:
+    field: Field
+    # Its metric is read at the cursor, not at the end.
+    at_cursor: bool = False
+
+    @staticmethod
+    def from_key(key: object) -> "Column | None":
+        if isinstance(key, str) and key.startswith("cursor:"):
+            return Column(Field("last", key.removeprefix("cursor:")), at_cursor=True)
+        field = Field.from_key(key)
+        return field and Column(field)
+
+    @property
+    def key(self) -> str:
+        return f"cursor:{self.field.name}" if self.at_cursor else self.field.key
+
+    def label(self, cursor: Cursor | None = None) -> str:
+        if not self.at_cursor:
+            return self.field.label
+        return f"{self.field.name} at {cursor.format(cursor.x) if cursor else 'cursor'}"
+
+    @property
+    def is_result(self) -> bool:
+        """Whether runs are ranked by it."""
+        return self.field.kind in ("last", "best", "summary")
+
+    @property
+    def is_identifying(self) -> bool:
+        return self.field.kind == "hardware" and HARDWARE[self.field.name].is_identifying
+
+    def direction(self, flipped: Set[str]) -> Direction:
+        return direction_of(self.field.name, flipped) if self.is_result else "unknown"
+
+    def read(self, run: Run, flipped: Set[str], cursor: Cursor | None) -> tuple[Value | None, float | None]:
+        """The value and, for a best value or one at the cursor, where it was logged."""
+        if self.at_cursor:
+            name = series_name(run, self.field.name)
+            return (cursor.nearest(run, run.series[name]) if cursor and name is not None else None) or (
+                None,
+                None,
+            )
+        if self.field.kind == "best":
+            return best_point(run, self.field.name, flipped) or (None, None)
+        return self.field.value(run, flipped), None
+
+
+def all_columns(runs: Sequence[Run], flipped: Set[str] = frozenset()) -> list[Column]:
+    """By section. The name is always there, and a best value's step stands beside it."""
+    columns = []
+    for field in fields_of(runs, flipped):
+        if field != NAME and field.kind != "best_step":
+            columns.append(Column(field))
+        if field.kind == "last":
+            columns.append(Column(field, at_cursor=True))
+    return columns
+
+
+def default_columns(runs: Sequence[Run], flipped: Set[str] = frozenset()) -> list[Column]:
+    """What differs in the config, then how far each run got, its last loss and its best eval."""
+    sample = runs[:: len(runs) // _SAMPLE + 1]
+    results = main_results(runs, flipped)
+    settings = _varied_settings(runs, sample)
+    hardware = survey_of(runs).hardware
+    facts = [name for name in ("gpu", "gpu_count") if hardware.get(name)]
+    if not results:
+        facts = [name for name in ("gpu", "gpu_count", "cpu_cores", "ram", "python") if name in hardware]
+    fields = [Field("config", name) for name in settings]
+    fields += [
+        Field("hardware", name)
+        for name in facts[: max(_MOST_SETTINGS - len(settings), 0) if results else None]
+    ]
+    return [Column(field) for field in (*fields, *([STEP] if results else []), *results)]
+
+
+def _varied_settings(runs: Sequence[Run], sample: Sequence[Run]) -> list[str]:
+    """Without those that few runs have, and those that repeat another under a second name."""
+    configs = [config for run in sample if (config := settings_of(run).config)]
+    names: dict[tuple[Value | None, ...], str] = {}
+    for name in survey_of(runs).telling[: 10 * _MOST_SETTINGS]:
+        values = tuple(config.get(name) for config in configs)
+        known = [value for value in values if value is not None]
+        if len(known) > 1 and 3 * len(known) >= len(values):
+            names.setdefault(values, name)
+    return list(names.values())[:_MOST_SETTINGS]
+
+
+def main_results(runs: Sequence[Run], flipped: Set[str] = frozenset()) -> list[Field]:
+    """The last loss and the best of the eval metric that speaks for most runs, or else other metrics."""
+    metrics = metrics_of(runs)
+    spellings = {metric_key(name): name for name in reversed(metrics)}
+    votes = Counter(
+        metric_key(name)
+        for run in runs[:: len(runs) // _SAMPLE + 1]
+        for name in eval_metrics(run, flipped)[:1]
+    )
+    results = [Field("last", name) for name in metrics[:1] if role_of(name) == "loss"]
+    results += [Field("best", spellings[key]) for key, _ in votes.most_common(1)]
+    others = sorted(metrics, key=lambda name: direction_of(name, flipped) == "unknown")
+    return results or [Field("last", name) for name in others[:2]]

@@ -1,0 +1,237 @@
+"""The run table: its cells, their order, and its CSV. The window and a report print the same one."""
+
+import csv
+import io
+import math
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from viewer.analysis.columns import Column, Cursor
+from viewer.analysis.disclosure import MASKED
+from viewer.analysis.fields import NAME, is_diverged
+from viewer.analysis.values import Value, natural_key, value_text
+from viewer.model.identity import Censor
+from viewer.model.run import Run
+from viewer.model.units import format_number
+
+Verdict = Literal["better", "worse", ""]
+NAME_COLUMN = Column(NAME)
+
+
+class Row(NamedTuple):
+    run: Run
+    name: str
+
+
+class Sort(NamedTuple):
+    column: Column
+    descending: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    # Already masked. None where the run has none.
+    value: Value | None = None
+    text: str = ""
+    # Where a best value, or one at the cursor, was logged.
+    at: float | None = None
+    at_text: str = ""
+    # Against the baseline run.
+    delta: float | None = None
+    verdict: Verdict = ""
+    is_best: bool = False
+
+    @property
+    def delta_text(self) -> str:
+        if self.delta is None:
+            return ""
+        return ("+" if self.delta > 0 else "\N{MINUS SIGN}" if self.delta else "±") + format_number(
+            abs(self.delta), 3
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells are worked out as they are asked for."""
+
+    unsorted: Sequence[Row]
+    columns: Sequence[Column]
+    # None puts the best run first, by the first best value or else the first metric with a direction.
+    sort: Sort | None = None
+    baseline: Run | None = None
+    flipped: Set[str] = frozenset()
+    cursor: Cursor | None = None
+    censor: Censor = MASKED
+
+    @cached_property
+    def sorted_by(self) -> Sort | None:
+        if self.sort and self.sort.column in (NAME_COLUMN, *self.columns):
+            return self.sort
+        ranked = [column for column in self.columns if column.direction(self.flipped) != "unknown"]
+        best = [column for column in ranked if column.field.kind == "best"]
+        return next((self.best_first(column) for column in best or ranked), None)
+
+    def best_first(self, column: Column) -> Sort:
+        return Sort(column, column.direction(self.flipped) == "higher")
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """In either direction: numbers, NaN and text, diverged runs, and last the runs that have no value."""
+        if self.sorted_by is None:
+            return list(self.unsorted)
+        column, descending = self.sorted_by
+        ranks: list[list[tuple[Row, Value]]] = [[] for _ in range(4)]
+        absent = []
+        for row in self.unsorted:
+            value = row.name if column == NAME_COLUMN else self._read(row.run, column)[0]
+            if value is None:
+                absent.append(row)
+            elif column.field.is_metric or column.is_result:
+                ranks[2 * self.is_diverged(row) + (not _is_finite(value))].append((row, value))
+            else:
+                ranks[not _is_finite(value)].append((row, value))
+        ranked = [
+            row
+            for rank in ranks
+            for row, _ in sorted(rank, key=lambda pair: natural_key(pair[1]), reverse=descending)
+        ]
+        if column.field.is_metric or column.is_result:
+            absent.sort(key=self.is_diverged)
+            if not (ranks[0] or ranks[1]):  # Only diverged runs have a value, and still they do not lead.
+                return sorted(ranked + absent, key=self.is_diverged)
+        return ranked + absent
+
+    def is_diverged(self, row: Row) -> bool:
+        return is_diverged(row.run, self.flipped)
+
+    def name(self, row: Row) -> str:
+        return self.censor.text(row.name)
+
+    def heading(self, column: Column) -> str:
+        return self.censor.text(column.label(self.cursor))
+
+    def cell(self, row: Row, column: Column) -> Cell:
+        key = row.run.id, column
+        if key not in self._cells:
+            self._cells[key] = self._cell(row, column)
+        return self._cells[key]
+
+    def prepare(self) -> Iterator[None]:
+        """Reads the results of one run at each turn, for a caller that must not be kept waiting."""
+        results = [column for column in self.columns if column.is_result]
+        for row in self.unsorted:
+            self.is_diverged(row)
+            for column in results:
+                self._read(row.run, column)
+            yield
+
+    def for_export(self, censor: Censor) -> "Table":
+        """The same rows in the same order, under another censor and without the columns that it forbids."""
+        columns = [column for column in self.columns if censor.identifying or not column.is_identifying]
+        table = replace(self, columns=columns, censor=censor)
+        vars(table)["rows"] = self.rows
+        return table
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, Column], Cell]:
+        return {}
+
+    @cached_property
+    def _readings(self) -> dict[str, dict[Run, tuple[Value | None, float | None]]]:
+        return {}
+
+    @cached_property
+    def _bests(self) -> dict[Column, float | None]:
+        return {}
+
+    def _read(self, run: Run, column: Column) -> tuple[Value | None, float | None]:
+        known = self._readings.setdefault(column.key, {})
+        if run not in known:
+            known[run] = column.read(run, self.flipped, self.cursor)
+        return known[run]
+
+    def _cell(self, row: Row, column: Column) -> Cell:
+        field, (value, at) = column.field, self._read(row.run, column)
+        if value is None:
+            return Cell()
+        if field.kind in ("config", "summary"):
+            value = self.censor.setting(field.name, value)
+        elif isinstance(value, str):
+            value = self.censor.text(value)
+        assert value is not None
+        is_measured = isinstance(value, float) and field.kind not in ("config", "hardware")
+        text = format_number(float(value)) if is_measured else _brief(value)
+        at_text = "" if at is None else format_number(at)
+        if at is not None and column.at_cursor and self.cursor:
+            at_text = "" if at == self.cursor.x else self.cursor.format(at)
+        if not column.is_result or isinstance(value, str) or not math.isfinite(value):
+            return Cell(value, text, at, at_text)
+        delta, direction = self._delta(row, column, value), column.direction(self.flipped)
+        is_sound = not self.is_diverged(row)
+        verdict: Verdict = ""
+        if delta and direction != "unknown":
+            is_better = (delta > 0) == (direction == "higher")
+            verdict = "worse" if not is_better else "better" if is_sound else ""
+        return Cell(value, text, at, at_text, delta, verdict, is_sound and value == self._best(column))
+
+    def _delta(self, row: Row, column: Column, value: float) -> float | None:
+        if self.baseline is None or self.baseline.id == row.run.id:
+            return None
+        base = self._read(self.baseline, column)[0]
+        return value - base if isinstance(base, int | float) and math.isfinite(base) else None
+
+    def _best(self, column: Column) -> float | None:
+        """None where it would single out nothing."""
+        if column not in self._bests:
+            direction = column.direction(self.flipped)
+            values = [
+                value
+                for row in (self.unsorted if direction != "unknown" else ())
+                if isinstance(value := self._read(row.run, column)[0], int | float)
+                and math.isfinite(value)
+                and not self.is_diverged(row)
+            ]
+            self._bests[column] = (
+                (min if direction == "lower" else max)(values) if len(set(values)) > 1 else None
+            )
+        return self._bests[column]
+
+
+def _is_finite(value: Value) -> bool:
+    return not isinstance(value, str) and math.isfinite(value)
+
+
+def _brief(value: Value) -> str:
+    """A random search draws its settings to 17 digits."""
+    text = value_text(value)
+    return format_number(value) if isinstance(value, float) and len(text) > 9 else text
+
+
+def as_csv(table: Table, rows: Sequence[Row] | None = None, delimiter: str = ",") -> str:
+    """Every digit of each value. A best value's step and a delta get columns of their own."""
+    rows = table.rows if rows is None else rows
+    names = table.censor.names(row.name for row in rows)
+    columns: list[tuple[str, Sequence[Value | None]]] = [("run", names)]
+    for column in table.columns:
+        heading, cells = table.heading(column), [table.cell(row, column) for row in rows]
+        columns.append((heading, [cell.value for cell in cells]))
+        if column.at_cursor or column.field.kind == "best":
+            axis = table.cursor.axis if column.at_cursor and table.cursor else "step"
+            columns.append((f"{axis} of {heading}", [cell.at for cell in cells]))
+        if column.is_result and table.baseline:
+            columns.append((f"delta of {heading}", [cell.delta for cell in cells]))
+    columns.append(("diverged", ["true" if table.is_diverged(row) else "false" for row in rows]))
+    text = io.StringIO()
+    lines = zip(*([heading, *values] for heading, values in columns), strict=True)
+    csv.writer(text, delimiter=delimiter).writerows(map(inert, line) for line in lines)
+    return text.getvalue()
+
+
+def inert(value: Value | None) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, str):
+        is_formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
+        return "'" + value if is_formula else value
+    return "" if value is None else repr(value).removesuffix(".0")

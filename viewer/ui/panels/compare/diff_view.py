@@ -1,0 +1,195 @@
+"""Runs side by side."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QApplication
+
+from viewer.analysis.diff import Row, Section, diff_of
+from viewer.analysis.table import inert
+from viewer.analysis.values import value_text
+from viewer.charts.spec import ShownRun
+from viewer.model.units import count_of
+from viewer.ui.appearance import Appearance
+from viewer.ui.controls import STRETCH, quiet_button, row, search_field
+from viewer.ui.panels.compare.grid import HEAD, PADDING, SWATCH_WIDTH, Grid, Pen, paint_swatch
+from viewer.ui.panels.compare.view import View
+from viewer.ui.theme import SMALL_PIXELS, blend, font
+from viewer.ui.workspace import Workspace
+
+_MOST_RUNS = 30
+_NARROWEST, _WIDEST = 104, 420
+
+
+class DiffView(View):
+    def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
+        super().__init__(workspace, appearance)
+        # Where fewer than two of these are shown, all that are shown are compared.
+        self.chosen_ids: list[str] = []
+        # It stands first, and the others are marked against it.
+        self.baseline_id: str | None = None
+        self._runs: list[ShownRun] = []
+        self._names: list[str] = []
+        self._lines: list[Section | Row] = []
+        self._wanted_widths: list[int] = [0]
+        self._chosen_widths: dict[str, int] = {}
+        self._plain, self._bold = Pen(font()), Pen(font(bold=True))
+        self._small = Pen(font(SMALL_PIXELS))
+        self.grid = Grid("Diff", appearance)
+        self.search = search_field("Search the diff", "Search")
+        self.search.setMaximumWidth(180)
+        self.search.setStyleSheet("QLineEdit { padding: 2px 6px; }")
+        self.all_runs_button = quiet_button("Compare all the runs that are shown", text="All runs")
+        self.differences_button = quiet_button(
+            "Leave out what is the same", text="Differences only", checkable=True
+        )
+        self.differences_button.setChecked(True)
+        self.controls.setLayout(
+            row(self.search, STRETCH, self.all_runs_button, self.differences_button, spacing=2)
+        )
+        self._lay_out(self.grid)
+        self.search.textChanged.connect(self.outdated)
+        self.differences_button.clicked.connect(self.outdated)
+        self.all_runs_button.clicked.connect(self._choose_all)
+        self.grid.resized.connect(self._fit)
+        self.grid.column_resized.connect(self._keep_width)
+        self.grid.copy_requested.connect(self._copy)
+        self.grid.horizontalHeader().sectionClicked.connect(self._select_run)
+
+    def catch_up(self, shown: Sequence[ShownRun]) -> Iterator[None]:
+        by_id = {each.run.id: each for each in shown}
+        chosen = [by_id[run_id] for run_id in self.chosen_ids if run_id in by_id]
+        is_chosen = 1 < len(chosen) < len(shown)
+        runs = sorted(chosen if len(chosen) > 1 else shown, key=lambda each: each.run.id != self.baseline_id)
+        count, runs = len(runs), runs[:_MOST_RUNS]
+        yield
+        everything = not self.differences_button.isChecked() or len(runs) == 1
+        sections = diff_of([each.run for each in runs], everything, self.censor)
+        self._runs, self._names = runs, [self.censor.text(each.label) for each in runs]
+        self._lines = []
+        for section in sections:
+            if rows := self._matching(section):
+                self._lines.append(section)
+                self._lines += rows
+        self._wanted_widths = [self._width(column) for column in range(HEAD, len(runs))]
+        self.grid.show_content(self, len(self._lines), len(runs))
+        self._fit()
+        self.all_runs_button.setVisible(is_chosen)
+
+        differing = sum(row.differs for section in sections for row in section.rows)
+        alike = sum(section.alike for section in sections)
+        notes = [f"{len(runs)} selected runs" if is_chosen else count_of(len(runs), "run")]
+        if count > len(runs):
+            notes = [f"The first {len(runs)} of {count:,} runs: select others in the table"]
+        if len(runs) > 1:
+            notes += [count_of(differing, "difference"), f"{alike:,} the same"]
+        notes += [f"{each.name} {remark}" for each in sections if (remark := each.remark(self._names))]
+        self._say(" · ".join(notes) if runs else "", "" if self._lines else self._why_empty(alike))
+
+    def saved_state(self) -> dict[str, Any]:
+        return {"runs": list(self.chosen_ids), "differences_only": self.differences_button.isChecked()}
+
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        ids = saved["runs"] if isinstance(saved.get("runs"), list) else []
+        self.chosen_ids = list(dict.fromkeys(each for each in ids if isinstance(each, str)))
+        self.differences_button.setChecked(saved.get("differences_only") is not False)
+
+    def text(self, row: int, column: int) -> str:
+        if row == HEAD:
+            return "" if column == HEAD else self._names[column]
+        line = self._lines[row]
+        if isinstance(line, Section):
+            return line.title if column == HEAD else "not recorded" if column in line.unrecorded else ""
+        if column == HEAD:
+            return line.label
+        return '""' if line.values[column] == "" else value_text(line.values[column])
+
+    def hint(self, row: int, column: int) -> str:
+        is_name = row == HEAD != column
+        return self.censor.text(self.whole_name(self._runs[column])) if is_name else self.text(row, column)
+
+    def paint(self, painter: QPainter, rect: QRect, row: int, column: int) -> None:
+        theme, text = self.appearance.theme, self.text(row, column)
+        inner = rect.adjusted(PADDING, 0, -PADDING, 0)
+        if row == HEAD:
+            if column != HEAD:
+                self._small.write(
+                    painter, paint_swatch(painter, inner, self._runs[column].colour), text, theme.text
+                )
+            return
+        line = self._lines[row]
+        if isinstance(line, Section):
+            pen, colour = (self._bold, theme.text) if column == HEAD else (self._small, theme.muted)
+            painter.fillRect(rect, QColor(theme.hover))
+            pen.write(painter, inner, text, colour)
+        elif column == HEAD:
+            self._plain.write(painter, inner, text, theme.muted)
+        else:
+            if self.grid.selectionModel().isSelected(self.grid.model().index(row, column)):
+                painter.fillRect(rect, QColor(theme.selected))
+            elif line.changed[column] and text and line.values[0] is not None:
+                painter.fillRect(rect.adjusted(2, 2, -2, -2), blend(theme.warning, theme.surface, 0.1))
+            self._plain.write(painter, inner, text, theme.text if line.differs else theme.muted)
+
+    def _matching(self, section: Section) -> list[Row]:
+        words = self.search.text().casefold().split()
+
+        def matches(row: Row) -> bool:
+            text = " ".join([section.name, row.label, *map(value_text, row.values)]).casefold()
+            return all(word in text for word in words)
+
+        return list(filter(matches, section.rows) if words else section.rows)
+
+    def _why_empty(self, alike: int) -> str:
+        if not self._runs:
+            return "No run is shown. Tick two or more in the list."
+        if self.search.text().strip():
+            return f"Nothing matches “{self.search.text()}”."
+        if alike:
+            return "These runs are the same in all that they recorded."
+        return "No config, arguments, packages or hardware were recorded to compare."
+
+    def _width(self, column: int) -> int:
+        longest = sorted((self.text(row, column) for row in range(len(self._lines))), key=len)[-3:]
+        heading = 0 if column == HEAD else self._small.width(self._names[column]) + SWATCH_WIDTH
+        return min(max(heading, 70, *map(self._plain.width, longest)) + 2 * PADDING + 4, _WIDEST)
+
+    def _fit(self) -> None:
+        labels, *wanted = self._wanted_widths
+        labels = min(labels, max(self.grid.room - sum(wanted), self.grid.room * 3 // 10))
+        # The narrow columns take what they need, and the wide ones share the rest.
+        left, cap = self.grid.room - labels, _WIDEST
+        for done, width in enumerate(sorted(wanted)):
+            if width * (len(wanted) - done) > left:
+                cap = max(
+                    left // (len(wanted) - done), _NARROWEST if len(wanted) < 6 else 3 * _NARROWEST // 2
+                )
+                break
+            left -= width
+        chosen = (self._chosen_widths.get(each.run.id) for each in self._runs)
+        self.grid.fit(labels, [own or min(width, cap) for own, width in zip(chosen, wanted, strict=True)])
+
+    def _keep_width(self, column: int, width: int) -> None:
+        self._chosen_widths[self._runs[column].run.id] = width
+
+    def _choose_all(self) -> None:
+        self.chosen_ids = []
+        self.outdated.emit()
+
+    def _select_run(self, column: int) -> None:
+        self.workspace.select(self._runs[column].run.id)
+
+    def _copy(self) -> None:
+        """One cell as it is. More make a table, with their labels."""
+        cells = [(index.row(), index.column()) for index in self.grid.selectionModel().selectedIndexes()]
+        rows, columns = (sorted({HEAD, *(cell[side] for cell in cells)}) for side in (0, 1))
+        lines = ("\t".join(self._copied(row, column) for column in columns) for row in rows)
+        if cells:
+            QApplication.clipboard().setText(self.text(*cells[0]) if len(cells) == 1 else "\n".join(lines))
+
+    def _copied(self, row: int, column: int) -> str:
+        line = self._lines[row] if HEAD not in (row, column) else None
+        value = line.values[column] if isinstance(line, Row) else self.text(row, column)
+        return inert(" ".join(value.split()) if isinstance(value, str) else value)

@@ -1,0 +1,162 @@
+"""The switch between the views, and when they catch up with the runs."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QButtonGroup, QFrame, QStackedWidget, QToolButton, QWidget
+
+from viewer.analysis.settings import settings_of
+from viewer.ui.appearance import Appearance
+from viewer.ui.background import Background
+from viewer.ui.chart_state import ChartState
+from viewer.ui.controls import column, row
+from viewer.ui.panels.compare.diff_view import DiffView
+from viewer.ui.panels.compare.scatter_view import ScatterView
+from viewer.ui.panels.compare.table_view import TableView
+from viewer.ui.panels.compare.view import View
+from viewer.ui.workspace import Workspace
+
+_NARROWEST = 320
+_SLICE_SECONDS = 0.02
+# Arriving data may take one part in this many of the window's time.
+_REST = 4
+
+
+class ComparePage(QWidget):
+    def __init__(
+        self, workspace: Workspace, state: ChartState, appearance: Appearance, background: Background
+    ) -> None:
+        super().__init__()
+        self._workspace, self._appearance = workspace, appearance
+        self.table = TableView(workspace, appearance, state, background)
+        self.diff = DiffView(workspace, appearance)
+        self.scatter = ScatterView(workspace, appearance)
+        self.views: dict[str, View] = {"table": self.table, "diff": self.diff, "scatter": self.scatter}
+        self.buttons = {name: _switch_button(name.capitalize()) for name in self.views}
+        self._switch, self._stack, self._group = QFrame(), QStackedWidget(), QButtonGroup(self)
+        self._switch.setLayout(row(*self.buttons.values(), spacing=0, margins=(2, 2, 2, 2)))
+        heading = row(self._switch, 6)
+        for number, (name, view) in enumerate(self.views.items()):
+            self._group.addButton(self.buttons[name], number)
+            self._stack.addWidget(view)
+            heading.addWidget(view.controls, 1)
+            view.outdated.connect(self.refresh)
+        card = QFrame()
+        card.setObjectName("card")
+        card.setLayout(column(heading, self._stack, spacing=8, margins=(10, 8, 10, 6)))
+        self.setLayout(column(card, margins=(10, 10, 10, 10)))
+        # Its controls come and go, which must not move the side panels.
+        self.setMinimumWidth(_NARROWEST)
+
+        self._job: Iterator[None] | None = None
+        self._is_stale, self._spent, self._rest_until = True, 0.0, 0.0
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._work)
+        self._group.idClicked.connect(self._show_number)
+        self.table.diff_requested.connect(self._show_diff_of)
+        workspace.changed.connect(self._note_change)
+        workspace.secrets_changed.connect(self.refresh)
+        appearance.changed.connect(self._dress)
+        self._dress()
+        self.show_view("table")
+
+    @property
+    def current(self) -> View:
+        return list(self.views.values())[self._stack.currentIndex()]
+
+    @property
+    def is_busy(self) -> bool:
+        return self._timer.isActive()
+
+    def show_view(self, name: str) -> None:
+        """`name` is "table", "diff" or "scatter"."""
+        self._show_number(list(self.views).index(name))
+
+    def saved_state(self) -> dict[str, Any]:
+        """Plain JSON. Runs stand in it by their ids."""
+        front = list(self.views)[self._stack.currentIndex()]
+        return {"view": front} | {name: view.saved_state() for name, view in self.views.items()}
+
+    def restore_state(self, saved: object) -> None:
+        """Whatever is missing or makes no sense gets its default."""
+        saved = saved if isinstance(saved, dict) else {}
+        for name, view in self.views.items():
+            view.restore_state(saved[name] if isinstance(saved.get(name), dict) else {})
+        self.show_view(next((name for name in self.views if name == saved.get("view")), "table"))
+
+    def refresh(self) -> None:
+        """Start again at once, for something that the user did."""
+        self._job, self._is_stale = None, True
+        if self.isVisible():
+            self._work()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._job = None
+        self._timer.stop()
+
+    def _show_number(self, number: int) -> None:
+        self._group.button(number).setChecked(True)
+        self._stack.setCurrentIndex(number)
+        for view in self.views.values():
+            view.controls.hide()
+        self.current.controls.show()
+        self.diff.baseline_id = self.table.baseline_id
+        self.refresh()
+
+    def _show_diff_of(self, run_ids: list[str]) -> None:
+        self.diff.chosen_ids = run_ids
+        self.show_view("diff")
+
+    def _note_change(self) -> None:
+        """Work under way is finished first, or runs that change all the time would never show."""
+        self._is_stale = True
+        if self.isVisible() and not self._timer.isActive():
+            self._timer.start(int(1000 * max(self._rest_until - time.monotonic(), 0)))
+
+    def _work(self) -> None:
+        self._timer.stop()
+        if self._job is None:
+            self._job, self._is_stale, self._spent = self._catch_up(), False, 0.0
+        start = time.monotonic()
+        for _ in self._job:
+            if time.monotonic() > start + _SLICE_SECONDS:
+                self._timer.start(0)
+                break
+        else:
+            self._job = None
+        self._spent += time.monotonic() - start
+        if self._job is None:
+            self._rest_until = time.monotonic() + min(_REST * self._spent, 1)
+            if self._is_stale:
+                self._note_change()
+
+    def _catch_up(self) -> Iterator[None]:
+        shown = self._workspace.shown(self._appearance.theme)
+        for each in shown:
+            _ = settings_of(each.run).config
+            yield
+        yield from self.current.catch_up(shown)
+
+    def _dress(self) -> None:
+        theme = self._appearance.theme
+        self._switch.setStyleSheet(
+            f"QFrame {{ background: {theme.canvas}; border-radius: 7px; }}"
+            f"QToolButton {{ color: {theme.muted}; background: transparent; padding: 2px 6px; }}"
+            f"QToolButton:hover {{ color: {theme.text}; }}"
+            f"QToolButton:checked {{ color: {theme.text}; background: {theme.raised}; }}"
+        )
+        self.refresh()
+
+
+def _switch_button(text: str) -> QToolButton:
+    button = QToolButton()
+    button.setText(text)
+    button.setCheckable(True)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button

@@ -1,0 +1,123 @@
+"""One setting against one result, a dot for each run."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from PySide6.QtWidgets import QSizePolicy
+
+from viewer.analysis.columns import main_results
+from viewer.analysis.fields import NAME, PATH, STEP, Field, differing_fields, fields_of, is_diverged
+from viewer.analysis.scatter import scatter_of
+from viewer.charts.spec import ShownRun
+from viewer.model.run import Run
+from viewer.model.units import count_of
+from viewer.ui.appearance import Appearance
+from viewer.ui.controls import Chooser, quiet_button, row
+from viewer.ui.panels.compare.picker import Choice, Picker
+from viewer.ui.panels.compare.scatter_plot import ScatterPlot
+from viewer.ui.panels.compare.view import View
+from viewer.ui.text import Label, one_line
+from viewer.ui.theme import SMALL_PIXELS
+from viewer.ui.workspace import Workspace
+
+_AXES = ("x", "y")
+
+
+class _FieldChooser(Chooser):
+    """It looks like any other, but its list can be searched."""
+
+    def __init__(self, axis: str, view: "ScatterView") -> None:
+        super().__init__(f"Field on the {axis} axis")
+        self._axis, self._view = axis, view
+        self.addItem("")
+        self.setMaximumWidth(200)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setMinimumWidth(70)
+        self.setStyleSheet("Chooser { padding: 2px 8px; }")
+
+    def showPopup(self) -> None:
+        picker = Picker(self, self._view.choices(self._axis), self._view.appearance.theme)
+        picker.picked.connect(self._pick)
+
+    def _pick(self, key: str) -> None:
+        self._view.set_field(self._axis, Field.from_key(key))
+
+
+class ScatterView(View):
+    def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
+        super().__init__(workspace, appearance)
+        # By axis. None leaves it to the runs.
+        self._fields: dict[str, Field | None] = dict.fromkeys(_AXES)
+        self._log: dict[str, bool | None] = dict.fromkeys(_AXES)
+        self._runs: list[Run] = []
+        self.plot = ScatterPlot(workspace, appearance)
+        self.choosers = {axis: _FieldChooser(axis, self) for axis in _AXES}
+        self.log_buttons = {
+            axis: quiet_button(f"Log scale on {axis}", text="log", checkable=True) for axis in _AXES
+        }
+        controls = row(spacing=4)
+        for axis in _AXES:
+            controls.addWidget(Label(axis.upper(), "muted", SMALL_PIXELS))
+            controls.addWidget(self.choosers[axis], 10)
+            controls.addWidget(self.log_buttons[axis])
+            controls.addSpacing(6)
+            self.log_buttons[axis].clicked.connect(self._take_log)
+        controls.addStretch(1)
+        self.controls.setLayout(controls)
+        self._lay_out(self.plot)
+
+    def catch_up(self, shown: Sequence[ShownRun]) -> Iterator[None]:
+        runs, flipped = [each.run for each in shown], self.workspace.flipped
+        x = self._fields["x"] or next(iter(differing_fields(runs)), STEP)
+        y = self._fields["y"] or (main_results(runs, flipped) or [STEP])[-1]
+        for run in runs:
+            is_diverged(run, flipped)
+            y.value(run, flipped)
+            yield
+        self._runs = runs
+        scatter = scatter_of(runs, x, y, flipped, (self._log["x"], self._log["y"]))
+        self.plot.show_scatter(scatter, x, y, {each.run.id: each for each in shown}, self.censor)
+        labels = [one_line(self.censor.text(field.label)) for field in (x, y)]
+        for axis, label, scale in zip(_AXES, labels, (scatter.x, scatter.y), strict=True):
+            self.choosers[axis].setItemText(0, label)
+            self.log_buttons[axis].setChecked(scale.log)
+            self.log_buttons[axis].setEnabled(scale.log or scale.extent is not None)
+        self.controls.setEnabled(bool(runs))
+        notes = [count_of(len(scatter.dots), "run")]
+        if diverged := sum(dot.diverged for dot in scatter.dots):
+            notes.append(f"{diverged:,} diverged, drawn as \N{MULTIPLICATION SIGN}")
+        missing = zip((scatter.without_x, scatter.without_y), labels, strict=True)
+        notes += [f"{count:,} without {label}" for count, label in missing if count]
+        if scatter.dots:
+            self._say(" · ".join(notes))
+        elif not any(run.series for run in runs) and not self._fields["y"]:
+            self._say(absence="No run with metrics is shown.")
+        else:
+            self._say(absence=f"No run that is shown has both {labels[0]} and {labels[1]}.")
+
+    def saved_state(self) -> dict[str, Any]:
+        keys = {axis: field and field.key for axis, field in self._fields.items()}
+        return keys | {f"log_{axis}": log for axis, log in self._log.items()}
+
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        for axis in _AXES:
+            log = saved.get(f"log_{axis}")
+            self._fields[axis], self._log[axis] = (
+                Field.from_key(saved.get(axis)),
+                log if isinstance(log, bool) else None,
+            )
+
+    def choices(self, axis: str) -> list[Choice]:
+        fields = [
+            field for field in fields_of(self._runs, self.workspace.flipped) if field not in (NAME, PATH)
+        ]
+        fields.sort(key=lambda field: not (field.kind == "config" if axis == "x" else field.is_metric))
+        return [Choice(field.key, self.censor.text(field.label), field.section) for field in fields]
+
+    def set_field(self, axis: str, field: Field | None) -> None:
+        self._fields[axis], self._log[axis] = field, None
+        self.outdated.emit()
+
+    def _take_log(self, log: bool) -> None:
+        self._log[next(axis for axis, button in self.log_buttons.items() if button is self.sender())] = log
+        self.outdated.emit()

@@ -1,0 +1,189 @@
+"""How the run table looks."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from PySide6.QtCore import QRect
+from PySide6.QtGui import QColor, QPainter
+
+from viewer.analysis.columns import Column
+from viewer.analysis.table import NAME_COLUMN, Cell, Row, Table
+from viewer.analysis.values import value_text
+from viewer.charts.spec import ShownRun
+from viewer.ui.icons import tinted_icon
+from viewer.ui.panels.compare.grid import HEAD, LEFT, PADDING, RIGHT, SWATCH_WIDTH, Pen, paint_swatch
+from viewer.ui.theme import SMALL_PIXELS, Theme, blend, font
+
+_MARK_WIDTH, _GAP = 16, 6
+_WIDEST_TEXT, _WIDEST_HEADING, _NARROWEST_NAMES = 190, 150, 150
+# Columns are fitted to this many rows, spread over the table.
+_SAMPLE = 40
+_BASELINE = "baseline"
+
+
+class Fit(NamedTuple):
+    """The widths of a column's parts, which line up from row to row."""
+
+    value: int = 0
+    at: int = 0
+    delta: int = 0
+    has_numbers: bool = False
+
+    @property
+    def tail(self) -> int:
+        return sum(width + _GAP for width in (self.at, self.delta) if width)
+
+
+class TableCells:
+    def __init__(
+        self, table: Table, shown: Mapping[str, ShownRun], theme: Theme, backdrop: Callable[[int], str]
+    ) -> None:
+        self.table, self._shown, self._theme, self._backdrop = table, shown, theme, backdrop
+        self._plain, self._figures = Pen(font()), Pen(font(figures=True))
+        self._bold, self._small = Pen(font(bold=True, figures=True)), Pen(font(SMALL_PIXELS, figures=True))
+        self._heading = Pen(font(SMALL_PIXELS))
+        rows = table.unsorted
+        self._sample = [*rows[:: len(rows) // _SAMPLE + 1], *table.rows[:3], *table.rows[-3:]]
+        self._fits = [self._fit(column) for column in table.columns]
+        labels = sorted((each.label for each in shown.values()), key=len)[-8:]
+        self._names_width = (
+            max(map(self._plain.width, labels), default=0) + SWATCH_WIDTH + _MARK_WIDTH + 2 * PADDING
+        )
+
+    def widths(self, room: int, chosen: Mapping[str, int]) -> tuple[int, list[int]]:
+        """Of the names and of each column. `chosen` are the user's, by key."""
+        least, wanted = [], []
+        for column, fit in zip(self.table.columns, self._fits, strict=True):
+            heading = self._heading.width(self.table.heading(column)) + _MARK_WIDTH * self._is_sorted(column)
+            cells = fit.value + fit.tail
+            narrow = max(cells if fit.has_numbers else min(cells, 90), min(heading, 80))
+            least.append(chosen.get(column.key, narrow + 2 * PADDING))
+            wanted.append(chosen.get(column.key, max(cells, min(heading, _WIDEST_HEADING)) + 2 * PADDING))
+        names = max(min(self._names_width, max(room - sum(wanted), _NARROWEST_NAMES, room * 3 // 10)), 80)
+        spare, slack = room - names - sum(wanted), sum(wanted) - sum(least)
+        if spare < 0:  # Headings and text give way before the results are pushed out of sight.
+            share = min(-spare / slack, 1) if slack else 0
+            return names, [int(most - (most - few) * share) for most, few in zip(wanted, least, strict=True)]
+        extra = min(spare // (len(wanted) + 1), 32)
+        columns = zip(self.table.columns, wanted, strict=True)
+        widths = [width + extra * (column.key not in chosen) for column, width in columns]
+        return names + extra, widths
+
+    def text(self, row: int, column: int) -> str:
+        table = self.table
+        if row == HEAD:
+            return "Run" if column == HEAD else table.heading(table.columns[column])
+        if column == HEAD:
+            return table.censor.text(self._shown[table.rows[row].run.id].label)
+        return table.cell(table.rows[row], table.columns[column]).text
+
+    def hint(self, row: int, column: int) -> str:
+        table = self.table
+        if row == HEAD:
+            direction = "unknown" if column == HEAD else table.columns[column].direction(table.flipped)
+            return self.text(row, column) + (
+                "" if direction == "unknown" else f"\n{direction.capitalize()} is better"
+            )
+        line = table.rows[row]
+        if column == HEAD:
+            notes = ["The baseline"] * self._is_baseline(line)
+            notes += ["It diverged, so it ranks after the others"] * table.is_diverged(line)
+            return "\n".join([table.name(line), *notes])
+        cell = table.cell(line, table.columns[column])
+        axis = table.cursor.axis if table.columns[column].at_cursor and table.cursor else "step"
+        lines = [value_text(cell.value) + (f" at {axis} {cell.at_text}" if cell.at_text else "")]
+        if cell.delta is not None:
+            lines.append(
+                f"{cell.delta_text} against the baseline" + (f": {cell.verdict}" if cell.verdict else "")
+            )
+        return "\n".join(lines + ["The best of these runs"] * cell.is_best)
+
+    def paint(self, painter: QPainter, rect: QRect, row: int, column: int) -> None:
+        inner = rect.adjusted(PADDING, 0, -PADDING, 0)
+        if row == HEAD:
+            self._paint_heading(painter, inner, column)
+            return
+        line, backdrop = self.table.rows[row], self._backdrop(row)
+        painter.fillRect(rect, QColor(backdrop))
+        if column == HEAD:
+            inner = paint_swatch(painter, inner, self._shown[line.run.id].colour)
+            if self.table.is_diverged(line):
+                inner = _paint_mark(painter, inner, "alert-circle", self._theme.error)
+            if self._is_baseline(line):
+                inner = _paint_mark(painter, inner, "flag", self._theme.accent)
+            self._plain.write(painter, inner, self.text(row, column), self._theme.text)
+        else:
+            self._paint_cell(painter, inner, line, column, backdrop)
+
+    def _paint_heading(self, painter: QPainter, rect: QRect, number: int) -> None:
+        column, sort = NAME_COLUMN if number == HEAD else self.table.columns[number], self.table.sorted_by
+        text, is_right = self.text(HEAD, number), number != HEAD and self._fits[number].has_numbers
+        colour = self._theme.muted
+        if sort and self._is_sorted(column):
+            colour, width = self._theme.text, min(self._heading.width(text), rect.width() - _MARK_WIDTH)
+            left = rect.right() - width - _MARK_WIDTH if is_right else rect.x() + width + 2
+            arrow = tinted_icon("arrow-down" if sort.descending else "arrow-up", self._theme.accent)
+            arrow.paint(painter, QRect(left, rect.center().y() - 6, 14, 14))
+            rect = rect.adjusted(_MARK_WIDTH, 0, 0, 0) if is_right else rect.adjusted(0, 0, -_MARK_WIDTH, 0)
+        self._heading.write(painter, rect, text, colour, RIGHT if is_right else LEFT)
+
+    def _paint_cell(self, painter: QPainter, rect: QRect, line: Row, number: int, backdrop: str) -> None:
+        theme, column, fit = self._theme, self.table.columns[number], self._fits[number]
+        cell = self.table.cell(line, column)
+        if cell.value is None:
+            return
+        is_dim = column.is_result and self.table.is_diverged(line)
+        pen = self._bold if cell.is_best else self._figures if fit.has_numbers else self._plain
+        # The sample may have missed this row, and a number must not be cut for its notes' sake.
+        tail = fit.tail if pen.width(cell.text) <= rect.width() - fit.tail else 0
+        place = rect.adjusted(-PADDING if fit.has_numbers else 0, 0, -tail, 0)
+        pen.write(
+            painter,
+            place,
+            cell.text,
+            theme.muted if is_dim else theme.text,
+            RIGHT if fit.has_numbers else LEFT,
+        )
+        left = place.right() + 1 + _GAP
+        if tail and fit.at:
+            self._small.write(
+                painter, QRect(left, rect.y(), fit.at + _GAP, rect.height()), _at(cell), theme.muted
+            )
+        if tail and fit.delta:
+            pill = QRect(rect.right() + 1 - fit.delta, rect.y() + 4, fit.delta + 4, rect.height() - 8)
+            colour = {"better": theme.live, "worse": theme.error}.get(cell.verdict, theme.muted)
+            if cell.verdict:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QColor(0, 0, 0, 0))
+                painter.setBrush(blend(colour, backdrop, 0.13))
+                painter.drawRoundedRect(pill, 4, 4)
+            text = _BASELINE if self._is_baseline(line) else cell.delta_text
+            self._small.write(painter, pill.adjusted(-_GAP, 0, -4, 0), text, colour, RIGHT)
+
+    def _fit(self, column: Column) -> Fit:
+        cells = [cell for row in self._sample if (cell := self.table.cell(row, column)).value is not None]
+        has_numbers = 2 * sum(not isinstance(cell.value, str) for cell in cells) >= len(cells)
+        pen = self._bold if column.is_result else self._figures if has_numbers else self._plain
+        deltas = {cell.delta_text for cell in cells} - {""}
+        return Fit(
+            min(max(map(pen.width, {cell.text for cell in cells}), default=0), _WIDEST_TEXT),
+            max(map(self._small.width, set(map(_at, cells))), default=0),
+            max(map(self._small.width, (_BASELINE, *deltas))) + 4 if deltas else 0,
+            has_numbers,
+        )
+
+    def _is_sorted(self, column: Column) -> bool:
+        return self.table.sorted_by is not None and self.table.sorted_by.column == column
+
+    def _is_baseline(self, row: Row) -> bool:
+        return self.table.baseline is not None and self.table.baseline.id == row.run.id
+
+
+def _at(cell: Cell) -> str:
+    return cell.at_text and f"at {cell.at_text}"
+
+
+def _paint_mark(painter: QPainter, rect: QRect, name: str, colour: str) -> QRect:
+    """At the right of `rect`. Gives the rest of it."""
+    tinted_icon(name, colour).paint(painter, QRect(rect.right() - 11, rect.center().y() - 6, 14, 14))
+    return rect.adjusted(0, 0, -_MARK_WIDTH, 0)

@@ -1,0 +1,281 @@
+"""The run table, with its columns, its order, its baseline and its export."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QApplication, QMenu
+
+from viewer.analysis.columns import Column, all_columns, default_columns
+from viewer.analysis.disclosure import censor_for
+from viewer.analysis.fields import STEP, Field
+from viewer.analysis.table import Row, Sort, Table, as_csv
+from viewer.charts.spec import ShownRun
+from viewer.charts.x_axis import XAxis
+from viewer.locations import write_atomically
+from viewer.model.units import count_of
+from viewer.ui.appearance import Appearance
+from viewer.ui.background import Background
+from viewer.ui.chart_state import ChartState
+from viewer.ui.controls import STRETCH, quiet_button, row
+from viewer.ui.dialogs.files import choose_to_save
+from viewer.ui.panels.compare.cursor_box import CursorBox
+from viewer.ui.panels.compare.picker import Choice, Picker
+from viewer.ui.panels.compare.run_grid import RunGrid
+from viewer.ui.panels.compare.view import View
+from viewer.ui.workspace import Workspace
+
+_MOST_SAVED_COLUMNS = 1000
+
+
+class TableView(View):
+    # The ids of the runs.
+    diff_requested = Signal(list)
+
+    def __init__(
+        self, workspace: Workspace, appearance: Appearance, state: ChartState, background: Background
+    ) -> None:
+        super().__init__(workspace, appearance)
+        self._background = background
+        # None leaves them to the runs.
+        self.columns: list[Column] | None = None
+        self.sort: Sort | None = None
+        self.baseline_id: str | None = None
+        self._identifying, self._folder = False, os.path.expanduser("~")
+        self.grid, self.cursor_box = RunGrid(workspace, appearance), CursorBox(state)
+        self.diff_button = quiet_button("Show the selected runs side by side")
+        self.baseline_button = quiet_button(
+            "Show each result against the selected run's", text="Baseline", checkable=True
+        )
+        self.columns_button = quiet_button("Choose the columns", text="Columns")
+        self.export_button = quiet_button("Export the table", text="Export")
+        buttons = self.diff_button, self.baseline_button, self.columns_button, self.export_button
+        self.controls.setLayout(row(self.cursor_box, STRETCH, *buttons, spacing=2))
+        self._lay_out(self.grid)
+
+        self.diff_button.clicked.connect(self._request_diff)
+        self.baseline_button.clicked.connect(self._toggle_baseline)
+        self.columns_button.clicked.connect(self._open_picker)
+        self.export_button.clicked.connect(self._open_export_menu)
+        self.cursor_box.typed.connect(self.outdated)
+        grid = self.grid
+        grid.heading_clicked.connect(self._sort_by)
+        grid.choice_changed.connect(self._show_choice)
+        grid.copy_requested.connect(self._copy_chosen)
+        grid.horizontalHeader().customContextMenuRequested.connect(self._open_column_menu)
+        grid.customContextMenuRequested.connect(self._open_menu_on_cell)
+        grid.verticalHeader().customContextMenuRequested.connect(self._open_menu_on_name)
+
+    def catch_up(self, shown: Sequence[ShownRun]) -> Iterator[None]:
+        runs, flipped = [each.run for each in shown], self.workspace.flipped
+        rows = [Row(each.run, self.whole_name(each)) for each in shown]
+        columns = self.columns or default_columns(runs, flipped) or [Column(STEP)]
+        yield
+        baseline = self.workspace.entries.get(self.baseline_id or "")
+        cursor = self.cursor_box.reading
+        table = Table(
+            rows, columns, self.sort, baseline.run if baseline else None, flipped, cursor, self.censor
+        )
+        yield from table.prepare()
+        self.grid.show_table(table, {each.run.id: each for each in shown})
+        at_cursor = any(column.at_cursor for column in columns)
+        self.cursor_box.show_place()
+        self.cursor_box.setVisible(at_cursor)
+        self.baseline_button.setChecked(baseline is not None)
+        self.controls.setEnabled(bool(rows))
+        notes = [count_of(len(rows), "run")]
+        if diverged := sum(map(table.is_diverged, rows)):
+            notes.append(f"{diverged:,} diverged")
+        if baseline:
+            notes.append(f"against {self.censor.text(baseline.short_name)}")
+        if at_cursor and cursor is None:
+            notes.append(f"type a {self.cursor_box.axis.name} above, or point at a chart")
+        self._say(" · ".join(notes) if rows else "", "" if rows else "No run is shown. Tick one in the list.")
+
+    def saved_state(self) -> dict[str, Any]:
+        box = self.cursor_box
+        return {
+            "columns": self.columns and [column.key for column in self.columns],
+            "sort": self.sort and self.sort.column.key,
+            "descending": bool(self.sort and self.sort.descending),
+            "baseline": self.baseline_id,
+            "cursor": box.place,
+            "cursor_axis": box.axis.name,
+        }
+
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        keys, baseline, place, axis = map(saved.get, ("columns", "baseline", "cursor", "cursor_axis"))
+        columns = map(Column.from_key, keys[:_MOST_SAVED_COLUMNS] if isinstance(keys, list) else ())
+        self.columns = list(dict.fromkeys(filter(None, columns))) or None
+        sorted_by = Column.from_key(saved.get("sort"))
+        self.sort = Sort(sorted_by, saved.get("descending") is True) if sorted_by else None
+        self.baseline_id = baseline if isinstance(baseline, str) else None
+        is_place = isinstance(place, int | float) and abs(place) < 1e300 and math.isfinite(place)
+        self.cursor_box.place = float(place or 0) if is_place else None
+        self.cursor_box.axis = XAxis.named(axis if isinstance(axis, str) else "step")
+
+    def set_columns(self, columns: Sequence[Column] | None) -> None:
+        self.columns = None if columns is None else list(dict.fromkeys(columns)) or [Column(STEP)]
+        self.outdated.emit()
+
+    def set_baseline(self, run_id: str | None) -> None:
+        self.baseline_id = run_id
+        self.outdated.emit()
+
+    def export(self) -> None:
+        suggestion = os.path.join(self._folder, "runs.csv")
+        choose_to_save(self, "Export the table", suggestion, [("CSV", ".csv")], self.write_csv)
+
+    def write_csv(self, path: str) -> None:
+        table, revealed, identifying = self.grid.table, self.workspace.secrets_revealed, self._identifying
+        self._folder = os.path.dirname(path)
+
+        def job() -> None:
+            censor = censor_for([row.run for row in table.rows], revealed, identifying)
+            write_atomically(Path(path), as_csv(table.for_export(censor)).encode(errors="replace"))
+
+        self._background.write(path, job, f"Exported {count_of(len(table.rows), 'run')} to {path}")
+
+    @property
+    def _columns_now(self) -> list[Column]:
+        return list(self.columns or self.grid.table.columns)
+
+    def _sort_by(self, column: Column) -> None:
+        table = self.grid.table
+        now = self.sort if self.sort and self.sort.column == column else table.sorted_by
+        self.sort = (
+            Sort(column, not now.descending) if now and now.column == column else table.best_first(column)
+        )
+        self.outdated.emit()
+        self.grid.scrollToTop()
+
+    def _show_choice(self) -> None:
+        count = len(self.grid.chosen_rows)
+        self.diff_button.setText(f"Diff {count:,} runs")
+        self.diff_button.setVisible(count > 1)
+
+    def _request_diff(self) -> None:
+        self.diff_requested.emit([row.run.id for row in self.grid.chosen_rows])
+
+    def _toggle_baseline(self, wanted: bool) -> None:
+        rows = self.grid.chosen_rows or self.grid.table.rows
+        self.set_baseline(rows[0].run.id if wanted and rows else None)
+
+    def _copy_chosen(self) -> None:
+        QApplication.clipboard().setText(as_csv(self.grid.table, self.grid.chosen_rows or None, "\t"))
+
+    def _open_picker(self) -> None:
+        now, table = self._columns_now, self.grid.table
+        others = [
+            each
+            for each in all_columns([row.run for row in table.unsorted], table.flipped)
+            if each not in now
+        ]
+        others.sort(key=lambda column: not column.field.is_metric)
+        choices = [Choice(each.key, self.censor.text(each.label()), "Shown") for each in now]
+        choices += [Choice(each.key, self.censor.text(each.label()), each.field.section) for each in others]
+        picker = Picker(self.columns_button, choices, self.appearance.theme, {column.key for column in now})
+        picker.picked.connect(self._toggle_column)
+        picker.reset_requested.connect(self._reset_columns)
+
+    def _toggle_column(self, key: str) -> None:
+        now, column = self._columns_now, Column.from_key(key)
+        if column:
+            self.set_columns([each for each in now if each != column] if column in now else [*now, column])
+            if column not in now:
+                self.grid.horizontalScrollBar().setValue(self.grid.horizontalScrollBar().maximum())
+
+    def _reset_columns(self) -> None:
+        self.grid.chosen_widths.clear()
+        self.set_columns(None)
+
+    def _menu(self) -> QMenu:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        return menu
+
+    def _open_export_menu(self) -> None:
+        menu = self._menu()
+        menu.addAction("&Export as CSV…", self.export)
+        menu.addSeparator()
+        identifying = menu.addAction("&Include Hosts, Users and Home Folders")
+        identifying.setCheckable(True)
+        identifying.setChecked(self._identifying)
+        identifying.toggled.connect(self._set_identifying)
+        menu.popup(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
+
+    def _set_identifying(self, identifying: bool) -> None:
+        self._identifying = identifying
+
+    def _open_column_menu(self, point: QPoint) -> None:
+        header, menu = self.grid.horizontalHeader(), self._menu()
+        if (number := header.logicalIndexAt(point)) >= 0:
+            self._fill_column_menu(menu, list(self.grid.table.columns), number)
+        menu.addAction("&Choose Columns…", self._open_picker)
+        menu.popup(header.mapToGlobal(point))
+
+    def _fill_column_menu(self, menu: QMenu, columns: list[Column], number: int) -> None:
+        column, name = columns[number], columns[number].field.name
+        before, after = columns[:number], columns[number + 1 :]
+        direction = column.direction(self.workspace.flipped)
+        if column.field.is_metric:
+            last = Field("last", name)
+            for text, other in (
+                ("&Last Value", Column(last)),
+                ("&Best Value", Column(Field("best", name))),
+                ("Value at the C&ursor", Column(last, at_cursor=True)),
+            ):
+                action = menu.addAction(text, partial(self.set_columns, [*before, other, *after]))
+                action.setCheckable(True)
+                action.setChecked(other == column)
+                action.setEnabled(other.field == last or direction != "unknown")
+            menu.addSeparator()
+        if column.is_result:
+            for wanted in ("lower", "higher"):
+                action = menu.addAction(
+                    f"{wanted.capitalize()} Is Better", partial(self._direct, column, wanted)
+                )
+                action.setCheckable(True)
+                action.setChecked(direction == wanted)
+            menu.addSeparator()
+        for text, changed, is_possible in (
+            ("Move Le&ft", [*before[:-1], column, *before[-1:], *after], before),
+            ("Move &Right", [*before, *after[:1], column, *after[1:]], after),
+            ("&Hide Column", [*before, *after], before or after),
+        ):
+            menu.addAction(text, partial(self.set_columns, changed)).setEnabled(bool(is_possible))
+
+    def _direct(self, column: Column, wanted: str) -> None:
+        for _ in range(2):  # A metric of unknown direction is better when higher after the first flip.
+            if column.direction(self.workspace.flipped) != wanted:
+                self.workspace.flip(column.field.name)
+
+    def _open_menu_on_cell(self, point: QPoint) -> None:
+        self._open_run_menu(self.grid.rowAt(point.y()), self.grid.viewport().mapToGlobal(point))
+
+    def _open_menu_on_name(self, point: QPoint) -> None:
+        self._open_run_menu(self.grid.rowAt(point.y()), self.grid.verticalHeader().mapToGlobal(point))
+
+    def _open_run_menu(self, number: int, place: QPoint) -> None:
+        if number < 0:
+            return
+        line, menu = self.grid.table.rows[number], self._menu()
+        if line not in self.grid.chosen_rows:
+            self.grid.selectRow(number)
+        ids = [row.run.id for row in self.grid.chosen_rows]
+        if line.run.id == self.baseline_id:
+            menu.addAction("Clear the &Baseline", partial(self.set_baseline, None))
+        else:
+            menu.addAction("Use as &Baseline", partial(self.set_baseline, line.run.id))
+        menu.addAction("&Diff the Selected Runs", self._request_diff).setEnabled(len(ids) > 1)
+        menu.addSeparator()
+        menu.addAction(
+            "Show &Only These" if len(ids) > 1 else "Show &Only This", partial(self.workspace.solo, ids)
+        )
+        menu.addAction("&Hide", partial(self.workspace.set_visible, ids, False))
+        menu.addAction("&Copy", self._copy_chosen)
+        menu.popup(place)

@@ -1,0 +1,65 @@
+"""What the three views share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from viewer.analysis.disclosure import MASKED, REVEALED
+from viewer.charts.spec import ShownRun
+from viewer.model.identity import Censor
+from viewer.ui.appearance import Appearance
+from viewer.ui.controls import column
+from viewer.ui.text import ElidedLabel, Label, tooltip
+from viewer.ui.theme import SMALL_PIXELS
+from viewer.ui.workspace import Workspace
+
+
+class View(QWidget):
+    # The user changed what the view should show.
+    outdated = Signal()
+
+    def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
+        super().__init__()
+        self.workspace, self.appearance = workspace, appearance
+        # The page puts these beside its switch.
+        self.controls = QWidget()
+        self.absence = Label(tone="muted", wrap=True)
+        self.absence.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.footnote = ElidedLabel(tone="muted", pixels=SMALL_PIXELS)
+        self._body: QWidget = self.absence
+
+    @property
+    def censor(self) -> Censor:
+        return REVEALED if self.workspace.secrets_revealed else MASKED
+
+    def catch_up(self, shown: Sequence[ShownRun]) -> Iterator[None]:
+        """Show these runs. It yields wherever the window may have a turn, and may be dropped there."""
+        raise NotImplementedError
+
+    def saved_state(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def whole_name(self, shown: ShownRun) -> str:
+        entry = self.workspace.entries.get(shown.run.id)
+        return entry.name if entry else shown.label
+
+    def _lay_out(self, body: QWidget) -> None:
+        self._body = body
+        layout = column(body, self.absence, self.footnote, spacing=4)
+        layout.setStretch(0, 1)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.absence.hide()
+
+    def _say(self, footnote: str = "", absence: str = "") -> None:
+        """An `absence` is why there is nothing to show, and takes the view's place."""
+        self.absence.setText(absence)
+        self.absence.setVisible(bool(absence))
+        self._body.setVisible(not absence)
+        self.footnote.setText(footnote)
+        self.footnote.setToolTip(tooltip(footnote))
