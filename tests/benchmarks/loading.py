@@ -30,7 +30,11 @@ PEERS = {
     "wandb": [Peer("leet", "`wandb leet history`", 1.5)],
     "jsonl": [Peer("read_json", "`pandas.read_json`", 2)],
     "trainer_state": [Peer("json_and_frame", "`json` and a DataFrame", 1.5)],
-    "csv": [Peer("read_csv", "`pandas.read_csv`", 0.5), Peer("polars", "`polars.read_csv`", None)],
+    "csv": [
+        Peer("read_csv", "`pandas.read_csv`", 0.5),
+        Peer("read_csv_unthreaded", "`pandas.read_csv` on one thread", None),
+        Peer("polars", "`polars.read_csv`", None),
+    ],
     "console": [],
 }
 

@@ -76,6 +76,13 @@ def read_csv(tiny, path):
     return _frame(pd.read_csv, tiny, path)
 
 
+def read_csv_unthreaded(tiny, path):
+    import pandas as pd
+
+    pd.set_option("mode.max_threads", 1)
+    return _frame(pd.read_csv, tiny, path)
+
+
 def polars(tiny, path):
     import polars as pl
 
@@ -98,7 +105,10 @@ def _timed(action):
     return time.perf_counter() - started, result
 
 
-PEERS = {peer.__name__: peer for peer in (data_server, leet, read_json, json_and_frame, read_csv, polars)}
+PEERS = {
+    peer.__name__: peer
+    for peer in (data_server, leet, read_json, json_and_frame, read_csv, read_csv_unthreaded, polars)
+}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as private:
