@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MOST_CHARTS_IN_A_REPORT = 24
+
 
 @dataclass(frozen=True)
 class Preset:

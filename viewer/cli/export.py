@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from viewer.charts.figure import Figure, as_csv
 from viewer.charts.figure_edits import Edits, FigureError, censored, edited
-from viewer.charts.presets import PRESETS
+from viewer.charts.presets import MOST_CHARTS_IN_A_REPORT, PRESETS
 from viewer.charts.spec import ShownRun
 from viewer.cli.export_options import add_options, edits_of
 from viewer.cli.export_selection import Selection, curves_figure, selection_of, system_figure
@@ -122,14 +122,14 @@ def _hardware(selection: Selection, censor: Censor, args: argparse.Namespace) ->
 
 def _report(selection: Selection, censor: Censor, args: argparse.Namespace) -> bytes:
     from viewer.ui.app import create_application
-    from viewer.ui.report.document import MOST_CHARTS, Report, report_html
+    from viewer.ui.report.document import Report, report_html
     from viewer.ui.theme import THEMES
 
     figure = None
     if args.system:
         figure = _system(selection)
     elif args.metric or any(shown.run.series for shown in selection.runs):
-        figure = curves_figure(selection, MOST_CHARTS)
+        figure = curves_figure(selection, MOST_CHARTS_IN_A_REPORT)
     create_application(offscreen=True)
     report = Report(selection.runs, figure, _edits(selection, figure, args), censor, THEMES[args.theme])
     return report_html(report).encode()

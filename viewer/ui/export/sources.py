@@ -6,6 +6,7 @@ from typing import Literal
 
 from viewer.charts.catalogue import Metric
 from viewer.charts.palette import resolve_colour
+from viewer.charts.presets import MOST_CHARTS_IN_A_REPORT
 from viewer.charts.spec import ShownRun
 from viewer.ui.export.orders import Content
 from viewer.ui.panels.charts import ChartGrid
@@ -14,7 +15,6 @@ from viewer.ui.theme import Theme
 
 # More than these in one picture could not be read.
 _MOST_CHARTS = 48
-_MOST_IN_A_REPORT = 24
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class ExportSources:
         hardware = [Subject("hardware", "Hardware panel")] if self._hardware.machine else []
         charts = [Subject("chart", metric.title, (metric,)) for metric in every]
         has_runs = any(entry.visible for entry in sheet.workspace.entries.values())
-        report = [Subject("report", "Report (HTML)", tuple(every[:_MOST_IN_A_REPORT]))] * has_runs
+        report = [Subject("report", "Report (HTML)", tuple(every[:MOST_CHARTS_IN_A_REPORT]))] * has_runs
         # The first is the default, and curves are what most figures are of.
         return subjects + hardware + report + charts if subjects else charts + hardware + report
 
@@ -66,4 +66,5 @@ class ExportSources:
         if subject.kind == "hardware":
             return Content(runs, None, panel.machine, panel.subject, panel.frequency_button.isChecked())
         keys = [metric.key for metric in subject.metrics]
-        return Content(runs, cache(sheet.figure_maker(keys, theme)) if keys else None)
+        figure = cache(sheet.figure_maker(keys, theme)) if keys else None
+        return Content(runs, figure, flipped=sheet.workspace.flipped)

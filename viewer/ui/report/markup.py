@@ -1,0 +1,27 @@
+"""HTML in which text can only be text: a plain string is always escaped."""
+
+import html
+from collections.abc import Iterable
+
+from viewer.charts.figure import plain
+
+_LONGEST_TEXT = 2000
+
+
+class Markup(str):
+    """Already HTML."""
+
+
+def tag(name: str, *content: str | Iterable[str] | None, style: str = "", **attributes: str | int) -> Markup:
+    """`name` may carry classes, as in "td.number". Empty content and attributes are left out."""
+    name, *classes = name.split(".")
+    named = {"class": " ".join(filter(None, classes)), "style": style} | attributes
+    opening = "".join(f' {key}="{html.escape(str(value))}"' for key, value in named.items() if value)
+    pieces = (piece for each in content if each for piece in ([each] if isinstance(each, str) else each))
+    return Markup(f"<{name}{opening}>{''.join(map(_escaped, pieces))}</{name}>")
+
+
+def _escaped(text: str) -> str:
+    if isinstance(text, Markup):
+        return text
+    return html.escape(plain(text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)))
