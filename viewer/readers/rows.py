@@ -3,8 +3,8 @@
 import contextlib
 import struct
 from collections.abc import Collection, Iterator, Sequence
-from itertools import compress
-from operator import itemgetter
+from itertools import compress, repeat
+from operator import contains, itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ Row = dict[str, Any]
 # Row numbers, in order, and the value in each.
 Piece = tuple[Indices, Floats]
 # Likewise, though not always in order, for values that are no numbers.
-Others = tuple[list[int], list[Any]]
+Others = tuple[Indices, list[Any]]
 
 MAX_SERIES = 50_000
 _MAX_NOTES = 100
@@ -159,27 +159,30 @@ def _plain_numbers(cells: list[Any]) -> Floats | None:
 def _numbers(
     name: str, cells: list[Any], kinds: set[type], where: Indices, others: dict[str, Others]
 ) -> Piece | None:
+    if kinds == {str} and all(map(contains, cells, repeat(":"))):  # Clock times, which all differ.
+        _add_others(others, name, where, cells)
+        return None
     if kinds <= {float, int, str}:
-        # Only the strings need a look, and each spelling only one. A clock time is no number.
+        # Only the strings need a look, and each spelling only one.
         texts = set(cells) if kinds == {str} else {cell for cell in cells if type(cell) is str}
-        spelled = [text for text in texts if ":" not in text and as_number(text) is not None]
+        spelled = [text for text in texts if as_number(text) is not None]
         if len(spelled) == len(texts):
             with contextlib.suppress(OverflowError, ValueError):
                 return where, np.fromiter(cells, np.float64, len(cells))
         if kinds == {str} and not spelled and "" not in texts:
-            _add_others(others, name, where.tolist(), cells)
+            _add_others(others, name, where, cells)
             return None
     found = [cell if type(cell) is float else as_number(cell) for cell in cells]
     is_number = np.array([number is not None for number in found])
     if odd := [index for index in np.flatnonzero(~is_number).tolist() if cells[index] not in (None, "", {})]:
-        _add_others(others, name, where[odd].tolist(), [cells[index] for index in odd])
+        _add_others(others, name, where[odd], [cells[index] for index in odd])
     return (where[is_number], np.array(found, dtype=np.float64)[is_number]) if is_number.any() else None
 
 
-def _add_others(others: dict[str, Others], name: str, rows: list[int], cells: list[Any]) -> None:
-    known_rows, known_cells = others.setdefault(name, ([], []))
-    known_rows += rows
-    known_cells += cells
+def _add_others(others: dict[str, Others], name: str, where: Indices, cells: list[Any]) -> None:
+    if name in others:
+        where, cells = np.concatenate([others[name][0], where]), others[name][1] + cells
+    others[name] = where, cells
 
 
 def _in_row_order(found: list[Piece]) -> Piece:

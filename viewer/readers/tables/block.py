@@ -52,8 +52,7 @@ class Block:
     def of_gathered(cls, gatherer: Gatherer, records: Records, lines: Indices) -> "Block":
         block = cls(lines, gatherer.numbers(), records=records)
         block.first_name = next(iter(records[0]), None) if len(lines) else None
-        for name, (rows, cells) in gatherer.others.items():
-            where = np.array(rows, dtype=np.intp)
+        for name, (where, cells) in gatherer.others.items():
             if set(map(type, cells)) != {str}:
                 block.others.add(name)
                 is_text = [isinstance(cell, str) for cell in cells]

@@ -195,10 +195,10 @@ class Curves:
             labels = [label or layout.value for label in block.labels(layout.metric)]
             check_series_count(len(set(labels)))
             curves |= {label: _only(long, rows) for label, rows in rows_by_label(labels)}
-        if splits is None:
+        held_out = {split: split if plain(split) in HELD_OUT_SPLITS else "" for split in set(splits or ())}
+        if splits is None or not any(held_out.values()):
             return {name: piece for name, piece in curves.items() if len(piece[0])}
         apart: dict[str, Piece] = {}
-        held_out = {split: split if plain(split) in HELD_OUT_SPLITS else "" for split in set(splits)}
         for split, rows in rows_by_label(list(map(held_out.__getitem__, splits))):
             for name, piece in curves.items():
                 if len((own := _only(piece, rows))[0]):
@@ -217,6 +217,8 @@ class Curves:
 
 def _are_held_out(splits: list[str]) -> np.ndarray:
     held_out = {split for split in set(splits) if plain(split) in HELD_OUT_SPLITS}
+    if not held_out:
+        return np.zeros(len(splits), dtype=bool)
     return np.fromiter(map(held_out.__contains__, splits), bool, len(splits))
 
 
