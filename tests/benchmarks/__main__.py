@@ -22,6 +22,7 @@ BENCHMARKS = (
     "console_tab",
     "recording",
     "findings",
+    "compare",
 )
 
 

@@ -162,7 +162,7 @@ class Table:
             value = self.censor.text(value)
         assert value is not None
         is_measured = isinstance(value, float) and field.kind not in ("config", "hardware")
-        text = format_number(float(value)) if is_measured else _brief(value)
+        text = _measured(float(value)) if is_measured else _brief(value)
         at_text = "" if at is None else format_number(at)
         if at is not None and column.at_cursor and self.cursor:
             at_text = "" if at == self.cursor.x else self.cursor.format(at)
@@ -201,6 +201,12 @@ class Table:
 
 def _is_finite(value: Value) -> bool:
     return not isinstance(value, str) and math.isfinite(value)
+
+
+def _measured(value: float) -> str:
+    """1.88 is 1.880, to line up with 1.835."""
+    text = format_number(value)
+    return f"{value:#.4g}" if 1e-3 <= abs(value) < 999 and not value.is_integer() else text
 
 
 def _brief(value: Value) -> str:

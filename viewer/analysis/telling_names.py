@@ -67,7 +67,9 @@ def _split(name: str, known_id: str) -> tuple[str, str]:
         return name, ""
     if is_serial(name):
         return "", name
-    if (found := _QUALIFIED.fullmatch(name)) and is_serial(found["serial"]):
+    found = _QUALIFIED.fullmatch(name)
+    # The readers take any setting that tells runs apart, however little it says.
+    if found and (is_serial(found["serial"]) or re.match(r"\w+=", found["serial"])):
         return ("", name) if is_serial(found["stem"]) else (found["stem"], found["serial"])
     found = _STAMPED.fullmatch(name)
     return ("" if is_serial(found["stem"]) else found["stem"], found["serial"]) if found else (name, "")

@@ -67,7 +67,7 @@ class DiffView(View):
         yield
         everything = not self.differences_button.isChecked() or len(runs) == 1
         sections = diff_of([each.run for each in runs], everything, self.censor)
-        self._runs, self._names = runs, [self.censor.text(each.label) for each in runs]
+        self._runs, self._names = runs, list(map(self.short_name, runs))
         self._lines = []
         for section in sections:
             if rows := self._matching(section):

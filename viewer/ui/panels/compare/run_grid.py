@@ -1,6 +1,6 @@
 """The run table's rows, selected and lit together with the rest of the window."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QEvent, QItemSelection, QItemSelectionModel, QModelIndex, QObject, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QShowEvent
@@ -47,10 +47,12 @@ class RunGrid(Grid):
     def chosen_rows(self) -> list[Row]:
         return [row for row in self.table.rows if row.run.id in self._chosen]
 
-    def show_table(self, table: Table, shown: Mapping[str, ShownRun]) -> None:
+    def show_table(
+        self, table: Table, shown: Mapping[str, ShownRun], name_of: Callable[[ShownRun], str]
+    ) -> None:
         numbers = {row.run.id: number for number, row in enumerate(table.rows)}
         has_moved = numbers != self._numbers or len(table.columns) != len(self.table.columns)
-        self._cells = TableCells(table, shown, self._appearance.theme, self._backdrop)
+        self._cells = TableCells(table, shown, name_of, self._appearance.theme, self._backdrop)
         self.table, self._numbers, self._is_syncing = table, numbers, True
         self.show_content(self._cells, len(table.rows), len(table.columns))
         self._is_syncing = False

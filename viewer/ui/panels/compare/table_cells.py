@@ -1,5 +1,7 @@
 """How the run table looks."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -7,6 +9,7 @@ from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
 from viewer.analysis.columns import Column
+from viewer.analysis.fields import STEP
 from viewer.analysis.table import NAME_COLUMN, Cell, Row, Table
 from viewer.analysis.values import value_text
 from viewer.charts.spec import ShownRun
@@ -36,16 +39,22 @@ class Fit(NamedTuple):
 
 class TableCells:
     def __init__(
-        self, table: Table, shown: Mapping[str, ShownRun], theme: Theme, backdrop: Callable[[int], str]
+        self,
+        table: Table,
+        shown: Mapping[str, ShownRun],
+        name_of: Callable[[ShownRun], str],
+        theme: Theme,
+        backdrop: Callable[[int], str],
     ) -> None:
         self.table, self._shown, self._theme, self._backdrop = table, shown, theme, backdrop
+        self._name_of, self._headings = name_of, _short_headings(table)
         self._plain, self._figures = Pen(font()), Pen(font(figures=True))
         self._bold, self._small = Pen(font(bold=True, figures=True)), Pen(font(SMALL_PIXELS, figures=True))
         self._heading = Pen(font(SMALL_PIXELS))
         rows = table.unsorted
         self._sample = [*rows[:: len(rows) // _SAMPLE + 1], *table.rows[:3], *table.rows[-3:]]
         self._fits = [self._fit(column) for column in table.columns]
-        labels = sorted((each.label for each in shown.values()), key=len)[-8:]
+        labels = map(name_of, sorted(shown.values(), key=lambda each: len(each.label))[-8:])
         self._names_width = (
             max(map(self._plain.width, labels), default=0) + SWATCH_WIDTH + _MARK_WIDTH + 2 * PADDING
         )
@@ -54,7 +63,7 @@ class TableCells:
         """Of the names and of each column. `chosen` are the user's, by key."""
         least, wanted = [], []
         for column, fit in zip(self.table.columns, self._fits, strict=True):
-            heading = self._heading.width(self.table.heading(column)) + _MARK_WIDTH * self._is_sorted(column)
+            heading = self._heading.width(self._headings[column]) + _MARK_WIDTH * self._is_sorted(column)
             cells = fit.value + fit.tail
             narrow = max(cells if fit.has_numbers else min(cells, 90), min(heading, 80))
             least.append(chosen.get(column.key, narrow + 2 * PADDING))
@@ -74,7 +83,7 @@ class TableCells:
         if row == HEAD:
             return "Run" if column == HEAD else table.heading(table.columns[column])
         if column == HEAD:
-            return table.censor.text(self._shown[table.rows[row].run.id].label)
+            return self._name_of(self._shown[table.rows[row].run.id])
         return table.cell(table.rows[row], table.columns[column]).text
 
     def hint(self, row: int, column: int) -> str:
@@ -118,7 +127,10 @@ class TableCells:
     def _paint_heading(self, painter: QPainter, rect: QRect, number: int) -> None:
         column, sort = NAME_COLUMN if number == HEAD else self.table.columns[number], self.table.sorted_by
         text, is_right = self.text(HEAD, number), number != HEAD and self._fits[number].has_numbers
-        colour = self._theme.muted
+        colour, text = self._theme.muted, self._headings.get(column, text)
+        if is_right:  # Over the values, not over their steps and deltas, as far as there is room.
+            spare = rect.width() - self._heading.width(text) - _MARK_WIDTH * self._is_sorted(column)
+            rect = rect.adjusted(0, 0, -max(min(self._fits[number].tail, spare), 0), 0)
         if sort and self._is_sorted(column):
             colour, width = self._theme.text, min(self._heading.width(text), rect.width() - _MARK_WIDTH)
             left = rect.right() - width - _MARK_WIDTH if is_right else rect.x() + width + 2
@@ -133,7 +145,7 @@ class TableCells:
         if cell.value is None:
             return
         is_dim = column.is_result and self.table.is_diverged(line)
-        pen = self._bold if cell.is_best else self._figures if fit.has_numbers else self._plain
+        pen = self._bold if cell.is_best else self._pen(column)
         # The sample may have missed this row, and a number must not be cut for its notes' sake.
         tail = fit.tail if pen.width(cell.text) <= rect.width() - fit.tail else 0
         place = rect.adjusted(-PADDING if fit.has_numbers else 0, 0, -tail, 0)
@@ -163,7 +175,7 @@ class TableCells:
     def _fit(self, column: Column) -> Fit:
         cells = [cell for row in self._sample if (cell := self.table.cell(row, column)).value is not None]
         has_numbers = 2 * sum(not isinstance(cell.value, str) for cell in cells) >= len(cells)
-        pen = self._bold if column.is_result else self._figures if has_numbers else self._plain
+        pen = self._bold if column.is_result else self._pen(column)
         deltas = {cell.delta_text for cell in cells} - {""}
         return Fit(
             min(max(map(pen.width, {cell.text for cell in cells}), default=0), _WIDEST_TEXT),
@@ -172,11 +184,31 @@ class TableCells:
             has_numbers,
         )
 
+    def _pen(self, column: Column) -> Pen:
+        """Digits of one width come with a wide hyphen, which suits no text and no `3e-4`."""
+        return self._figures if column.field.is_metric or column.field == STEP else self._plain
+
     def _is_sorted(self, column: Column) -> bool:
         return self.table.sorted_by is not None and self.table.sorted_by.column == column
 
     def _is_baseline(self, row: Row) -> bool:
         return self.table.baseline is not None and self.table.baseline.id == row.run.id
+
+
+def _short_headings(table: Table) -> dict[Column, str]:
+    """`optimizer.weight_decay` is `weight_decay`, unless another column would be too."""
+    whole = {column: table.heading(column) for column in table.columns}
+    short = {
+        column: re.sub(r"\.(name|type)$", "", text).rpartition(".")[2]
+        if column.field.kind == "config"
+        else text
+        for column, text in whole.items()
+    }
+    uses = Counter(short.values())
+    return {
+        column: text if uses[text] == 1 and text[:1].isalpha() else whole[column]
+        for column, text in short.items()
+    }
 
 
 def _at(cell: Cell) -> str:

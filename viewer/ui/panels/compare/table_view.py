@@ -81,7 +81,7 @@ class TableView(View):
             rows, columns, self.sort, baseline.run if baseline else None, flipped, cursor, self.censor
         )
         yield from table.prepare()
-        self.grid.show_table(table, {each.run.id: each for each in shown})
+        self.grid.show_table(table, {each.run.id: each for each in shown}, self.short_name)
         at_cursor = any(column.at_cursor for column in columns)
         self.cursor_box.show_place()
         self.cursor_box.setVisible(at_cursor)
@@ -91,7 +91,7 @@ class TableView(View):
         if diverged := sum(map(table.is_diverged, rows)):
             notes.append(f"{diverged:,} diverged")
         if baseline:
-            notes.append(f"against {self.censor.text(baseline.short_name)}")
+            notes.append(f"against {self.censor.text(baseline.name)}")
         if at_cursor and cursor is None:
             notes.append(f"type a {self.cursor_box.axis.name} above, or point at a chart")
         self._say(" · ".join(notes) if rows else "", "" if rows else "No run is shown. Tick one in the list.")

@@ -48,6 +48,12 @@ class View(QWidget):
         entry = self.workspace.entries.get(shown.run.id)
         return entry.name if entry else shown.label
 
+    def short_name(self, shown: ShownRun) -> str:
+        """Masked. Shortening may have cut off the words by which a secret is known."""
+        whole = self.whole_name(shown)
+        masked = self.censor.text(whole)
+        return self.censor.text(shown.label) if masked == whole else masked
+
     def _lay_out(self, body: QWidget) -> None:
         self._body = body
         layout = column(body, self.absence, self.footnote, spacing=4)

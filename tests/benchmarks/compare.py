@@ -1,0 +1,141 @@
+"""The Compare tab at 1,000 runs, beside Qt's own table widget. All times are CPU times."""
+
+import gc
+import time
+from dataclasses import replace
+from statistics import median
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QTableWidget, QTableWidgetItem
+
+from tests.benchmarks.result import Result, check
+from tests.sweeps import made_run
+from viewer.analysis.filters import parse_filter
+from viewer.analysis.telling_names import telling_names
+from viewer.ui.app import create_application
+from viewer.ui.appearance import Appearance
+from viewer.ui.background import Background
+from viewer.ui.chart_state import ChartState
+from viewer.ui.panels.compare import ComparePage
+from viewer.ui.settings import Settings
+from viewer.ui.workspace import Workspace
+
+RUNS, SETTINGS, POINTS = 1000, 300, 1000
+SIZE = 1000, 700
+
+
+def run(_workloads):
+    application, runs = create_application(), _sweep()
+    workspace, background = Workspace(), Background(application)
+    page = ComparePage(workspace, ChartState(Settings()), Appearance("light", application), background)
+    page.resize(*SIZE)
+    page.show()
+    workspace.apply([made_run("first", {"lr": 1}, {"loss": [2, 1]})])  # Loads the fonts and icons.
+    _turns(page)
+    page.hide()
+    workspace.apply(runs)
+    gc.freeze()
+    gc.disable()  # As the window has it.
+    grid = page.table.grid
+
+    turns = _turns(page, page.show)
+    rows = grid.table.rows
+    best = min(
+        (run for number, run in enumerate(runs) if number % 50),
+        key=lambda run: run.series["eval_loss"].values.min(),
+    )
+    check(len(rows) == RUNS and rows[0].run is best, "the best run is not on top")
+    check(all(map(grid.table.is_diverged, rows[-RUNS // 50 :])), "the diverged runs are not last")
+    yield Result(f"First showing {RUNS:,} runs of {SETTINGS} settings and {POINTS:,} steps", _ms(sum(turns)))
+    yield Result("its longest pause", _ms(max(turns)), "at most 100 ms", max(turns) <= 0.1)
+
+    peer = _qt_table(grid.table)
+    last = len(grid.table.columns) - 1
+    ours = median(
+        sum(_turns(page, lambda: grid.horizontalHeader().sectionClicked.emit(last))) for _ in range(10)
+    )
+    theirs = median(_seconds(lambda n=n: peer.sortItems(last, Qt.SortOrder(n % 2))) for n in range(10))
+    yield _beside("Sorting, until painted", ours, theirs, 0.1)
+    ours, theirs = (
+        median(
+            _seconds(lambda at=at, view=view: view.verticalScrollBar().setValue(at))
+            for at in range(30, 900, 30)
+        )
+        for view in (grid, peer)
+    )
+    yield _beside("Scrolling by a page, until painted", ours, theirs, 1 / 30)
+    peer.close()
+
+    def grow():
+        runs[1] = replace(runs[1], config=dict(runs[1].config))
+        workspace.apply(runs)
+
+    for view in page.views:
+        first = _turns(page, lambda view=view: page.show_view(view))
+        if view != "table":
+            yield Result(f"Switching to the {view}", _ms(sum(first)), "at most 100 ms", sum(first) <= 0.1)
+        taken = median(sum(_turns(page, grow)) for _ in range(5))
+        yield Result(f"One run changes, {view} in front", _ms(taken), "at most 100 ms", taken <= 0.1)
+
+    accepts, found = parse_filter("lr > 1e-4 and optimizer = lion"), []
+    yield Result("Filtering by two settings", _ms(_seconds(lambda: found.extend(filter(accepts, runs)))))
+    wanted = [run for run in runs if run.config["optim.lr"] > 1e-4 and run.config["optimizer"] == "lion"]
+    check(found == wanted, "the filter chose other runs")
+    times = [_seconds(lambda: telling_names(runs)) for _ in range(2)]
+    yield Result("Labelling by what differs", f"{_ms(times[0])}, then {_ms(times[1])}")
+    background.finish()
+
+
+def _sweep():
+    rng, steps, runs = np.random.default_rng(0), np.arange(1, POINTS + 1), []
+    for number in range(RUNS):
+        config = {
+            f"group{n % 12}.setting{n}": (n, n / 7, f"text{n}", True)[n % 4] for n in range(SETTINGS - 4)
+        }
+        config |= {"optim.lr": float(10 ** rng.uniform(-5, -2)), "optimizer": ("adamw", "lion")[number % 2]}
+        config |= {"seed": number % 5, "output_dir": f"/runs/{number}"}
+        loss = rng.uniform(1, 3) + 6 * steps**-0.4 + 0.02 * rng.normal(size=POINTS)
+        evals = loss[::50] + 0.1
+        if number % 50 == 0:
+            loss[POINTS // 2 :], evals = np.nan, evals / 10
+        runs.append(made_run(f"version_{number}", config, {"loss": loss, "eval_loss": evals}))
+    return runs
+
+
+def _qt_table(table):
+    """The same cells, ready made, in a widget that is C++ throughout."""
+    peer = QTableWidget(len(table.rows), len(table.columns))
+    for number, row in enumerate(table.rows):
+        for place, column in enumerate(table.columns):
+            peer.setItem(number, place, QTableWidgetItem(table.cell(row, column).text))
+    peer.resize(*SIZE)
+    peer.show()
+    QApplication.processEvents()
+    return peer
+
+
+def _seconds(action=lambda: None):
+    start = time.process_time()
+    action()
+    QApplication.processEvents()
+    return time.process_time() - start
+
+
+def _turns(page, action=lambda: None):
+    """How long each turn of the event loop takes until the page has caught up and is painted."""
+    turns = [_seconds(action)]
+    while page.is_busy:
+        time.sleep(0.005)
+        turns.append(_seconds())
+    return [*turns, _seconds()]
+
+
+def _beside(what, ours, theirs, most):
+    return Result(
+        what, f"{_ms(ours)}, {ours / theirs:.1f} times QTableWidget", f"at most {_ms(most)}", ours <= most
+    )
+
+
+def _ms(seconds):
+    return f"{1000 * seconds:.0f} ms"
