@@ -34,6 +34,7 @@ class Settings:
     export_points: int = 9
     export_preset: str = "custom"
     export_greyscale: bool = False
+    export_bare: bool = False
 
     def remember(self, paths: list[str]) -> None:
         self.recent = list(dict.fromkeys([*paths, *self.recent]))[:_RECENT_LIMIT]

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from viewer.charts.scales import Range
 from viewer.charts.smoothing import smooth
@@ -192,12 +192,14 @@ class CurvePainter:
         x, y = self._clipped_x(line.x), self._view.down(self._trimmed_y(line))
         calm = self._is_calm(y)
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, not self._draft)
-        if calm and (self._figure or (variant and not self._draft)):
+        pen = line_pen(colour, 0, _THIN_WIDTH * 0.8) if self._figure else QPen(colour, 0)
+        # In a vector file, one path is a fraction of the size of its pieces.
+        is_vector = self._figure and not isinstance(self._painter.device(), QImage)
+        if is_vector or (calm and (self._figure or (variant and not self._draft))):
             path = pg.arrayToQPath(x, y, np.append(line.joined[1:], False), finiteCheck=False)
-            self._painter.strokePath(path, line_pen(colour, variant, width))
+            self._painter.strokePath(path, line_pen(colour, variant, width) if calm else pen)
             return
         ends = np.flatnonzero(line.joined[1:]) + 1
-        pen = line_pen(colour, 0, _THIN_WIDTH * 0.8) if self._figure else QPen(colour, 0)
         if calm and not (self._draft or self._is_crowded):
             # Square-ended pieces draw 5 to 70 times as fast as one stroked path. Their overlap adds weight.
             pen = QPen(colour, width * _PIECE_WEIGHT)
@@ -229,9 +231,14 @@ class CurvePainter:
             return
         x, y = self._view.across(trace.x[chosen]), self._view.down(trace.y[chosen])
         if len(chosen) > 1000:  # Dots on one pixel are one dot.
-            _, distinct = np.unique(np.round(x) + 1j * np.round(y), return_index=True)
+            grain = radius * 1.4 if self._figure else 1
+            _, distinct = np.unique(np.round(x / grain) + 1j * np.round(y / grain), return_index=True)
             x, y = x[distinct], y[distinct]
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if self._figure and len(x) > 1000:  # A round pen's dot takes a tenth of an ellipse's room in a file.
+            for part in np.array_split(np.arange(len(x)), len(x) // 1000):
+                self._lines(x[part], y[part], x[part] + 0.02, y[part], line_pen(colour, 0, 2 * radius))
+            return
         self._painter.setPen(Qt.PenStyle.NoPen)
         self._painter.setBrush(colour)
         for across, down in zip(x.tolist(), y.tolist(), strict=True):
