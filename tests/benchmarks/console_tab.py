@@ -16,7 +16,8 @@ LINES = 1_000_000
 
 def _line(step):
     loss = 2 + 1000 / (step + 200)
-    return f"step {step} | loss {loss:.6f} | lr {3e-4 * (1 - step / 2e6):.4e} | {400 + step % 97} ms | mfu 41.2%\n"
+    rate = 3e-4 * (1 - step / 2e6)
+    return f"step {step} | loss {loss:.6f} | lr {rate:.4e} | {400 + step % 97} ms | mfu 41.2%\n"
 
 
 def run(workloads):

@@ -9,7 +9,9 @@ from viewer import open_runs
 from viewer.charts.x_axis import STEP
 from viewer.model.run import Run
 
-CRASH = 'Traceback (most recent call last):\n  File "train.py", line 3\nValueError: <b>bad</b> batch\n'
+CRASH = (
+    'Traceback (most recent call last):\n  File "train.py", line 3\n    fit()\nValueError: <b>bad</b> batch\n'
+)
 
 
 def training(steps):
@@ -122,25 +124,25 @@ def test_an_error_is_shown_in_its_file_and_tinted(app, tmp_path):
     (tmp_path / "job.err").write_text("calm\n" * 90 + CRASH)
     page = show(app, tmp_path / "job.out")
     page.show_error(app.workspace.selected.run.last_error)
-    assert (marked(app), page.chooser.currentText()) == ("ValueError: <b>bad</b> batch", "job.err")
+    assert (marked(app), page.choice.chooser.currentText()) == ("ValueError: <b>bad</b> batch", "job.err")
     image, rows = page.view.viewport().grab().toImage(), in_sight(app)
     calm, traceback = (
         image.pixelColor(image.width() - 5, rows.index(text) * page.view.row_height + 5)
-        for text in ("calm", CRASH.splitlines()[0])
+        for text in ("calm", "    fit()")
     )
     assert calm == QColor(app.window.appearance.theme.surface)
     assert traceback.red() > traceback.blue() + 5
-    page.chooser.setFocus()
+    page.choice.chooser.setFocus()
     app.press("Up")
     assert in_sight(app)[-1].startswith("step 49")
 
 
 def test_what_is_selected_is_copied_with_secrets_masked(app, log):
     token = "hf_" + "aB3" * 11
-    log.write_text(f"login {token}\n{'wide ' * 2000}end\n{training(range(3000))}")
+    log.write_text(f"login {token}\n{token} {'wide ' * 2000}end\n{training(range(3000))}")
     page, clipboard = show(app, log), QApplication.clipboard()
     app.press("Home")
-    assert in_sight(app)[0] == "login ***"
+    assert [text[:9] for text in in_sight(app)[:2]] == ["login ***", "*** wide "]
     app.drag(on_text(app, 2, 5), on_text(app, 3, 6))
     app.press("C", CONTROL)
     assert clipboard.text() == "0 | loss 10.0000\nstep 1"

@@ -50,6 +50,15 @@ def test_redraws_can_each_have_a_line():
     assert texts(shown(printed, collapses=False)) == ["a", "b", "c", bar(1), bar(2)]
 
 
+def test_a_bar_does_not_climb_over_another_streams_message():
+    screen, transcript = Screen(), Transcript()
+    pieces = [("err", "outer 1\n\rinner"), ("out", "saved\n"), ("err", "\x1b[A\router 2")]
+    for number, (stream, text) in enumerate(pieces, 1):
+        screen.write_record(text, number, 100.0 + number, stream)
+    transcript.take(screen.blocks())
+    assert texts(transcript) == ["outer 1", "inner", "saved", "outer 2"]
+
+
 PIECES = [
     "a",
     "é█",

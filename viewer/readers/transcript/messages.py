@@ -27,7 +27,8 @@ class RunFiles:
     def of(cls, run: Run) -> "RunFiles":
         has_wandb_output = any("console record" in note for note in run.skipped)
         is_printed = not PRINTED_FORMATS.isdisjoint(run.formats)
-        return cls(run.path, run.files, is_printed, has_wandb_output, run.last_error and run.last_error.path)
+        error_file = run.last_error.path if run.last_error else None
+        return cls(run.path, run.files, is_printed, has_wandb_output, error_file)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ Unlike on a real one, new text replaces the whole rest of its row, so no scraps 
 import math
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -52,6 +53,16 @@ class _Rows:
         return _Rows(self.texts[start:end], self.origins[start:end], self.times[start:end])
 
 
+def _unglued(rows: _Rows) -> Iterator[tuple[str, float, float]]:
+    for text, origin, time in zip(rows.texts, rows.origins, rows.times, strict=True):
+        while "%|" in text and len(text) <= LONGEST_LINE and (bar := _BAR.match(text)):
+            if not (glued := _GLUED.search(text, bar.end(), bar.end() + 500)):
+                break
+            yield text[: glued.end()], origin - 0.5, time  # The file's line should lead to the message.
+            text = text[glued.end() :]
+        yield text, origin, time
+
+
 class Screen:
     def __init__(self, collapses: bool = True) -> None:
         """Unless it `collapses`, every redraw gets a line of its own."""
@@ -59,6 +70,8 @@ class Screen:
         # Rows that the cursor may yet reach, and before them those that are in no full block yet.
         self._live, self._settled = _Rows([""], [1], [math.nan]), _Rows()
         self._row = self._column = 0
+        # A bar must not climb over what another stream has printed.
+        self._ceiling = 0
         self._origin, self._time = 1, math.nan
         self._stream: object = None
         self._held: dict[object, str] = {}
@@ -80,10 +93,11 @@ class Screen:
 
     def write_record(self, text: str, origin: int, time: float, stream: object) -> None:
         self._origin, self._time = origin, time
-        if stream != self._stream and self._is_writing and self._live.texts[self._row].strip():
-            self._is_writing = False
-            self._line_feed()  # A message does not belong at the end of another stream's bar.
-        self._stream = stream
+        if stream != self._stream:
+            if self._is_writing and self._live.texts[self._row].strip():
+                self._is_writing = False
+                self._line_feed()  # A message does not belong at the end of another stream's bar.
+            self._stream, self._ceiling = stream, self._row
         self._write(text)
 
     def blocks(self) -> list[Block]:
@@ -91,6 +105,7 @@ class Screen:
         if (beyond_reach := len(self._live.texts) - _REACH - 1) > 0:
             self._fold(self._settled, self._live.part(0, beyond_reach))
             self._live, self._row = self._live.part(beyond_reach), self._row - beyond_reach
+            self._ceiling = max(self._ceiling - beyond_reach, 0)
         blocks, start = [], 0
         # The last row stays, since a later state of its bar may replace it.
         sizes = np.cumsum(np.fromiter(map(len, self._settled.texts[:-1]), np.intp) + 16)
@@ -140,20 +155,15 @@ class Screen:
             into.extend(rows)
             return
         before = _BAR.match(into.texts[-1]) if into.texts else None
-        for text, origin, time in zip(rows.texts, rows.origins, rows.times, strict=True):
+        for text, origin, time in _unglued(rows):
             if before and not text.strip():
                 continue
             bar = _BAR.match(text) if "%|" in text else None
-            glued = _GLUED.search(text, bar.end(), bar.end() + 500) if bar else None
-            text, message = (text[: glued.end()], text[glued.end() :]) if glued else (text, "")
             if bar and before and bar.group(1, 3) == before.group(1, 3) and int(bar[2]) >= int(before[2]):
                 into.texts[-1], into.origins[-1], into.times[-1] = text, origin, time
             else:
                 into.add(text, origin, time)
-            before = None if message else bar
-            if message:
-                into.origins[-1] -= 0.5  # So that the file's line leads to the message.
-                into.add(message, origin, time)
+            before = bar
 
     def _write(self, text: str) -> None:
         if self._held:
@@ -228,7 +238,7 @@ class Screen:
         texts = self._live.texts
         if letter in "ABEF":
             row = self._row + (count or 1) * (1 if letter in "BE" else -1)
-            self._row = max(min(row, len(texts) - 1), len(texts) - 1 - _REACH, 0)
+            self._row = max(min(row, len(texts) - 1), len(texts) - 1 - _REACH, self._ceiling)
             self._column = len(texts[self._row]) if self._column and letter in "AB" else 0
             self._is_writing = False
         elif letter == "D":

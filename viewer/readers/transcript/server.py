@@ -35,6 +35,8 @@ class Server:
         self._output: Output | None = None
         self._feed: Feed | None = None
         self._stamp: object = None
+        # Unpacking was refused, and trying at every poll would keep a core busy.
+        self._has_given_up = False
         self._sent: Update | None = None
         self._listed_at: float | None = None
         self._reading: Iterator[None] | None = None
@@ -52,7 +54,7 @@ class Server:
             if self._show is None or request.run.path != self._show.run.path:
                 self._files.forget()
                 self._locator, self._locating = Locator(self._files), None
-            self._show, self._reading = request, self._read()
+            self._show, self._reading, self._has_given_up = request, self._read(), False
             self._output = self._feed = self._stamp = self._sent = self._listed_at = None
         elif isinstance(request, Watch):
             self._watch = request
@@ -82,6 +84,8 @@ class Server:
 
     def _read(self) -> Iterator[None]:
         assert self._show
+        if self._has_given_up:
+            return
         try:
             if self._listed_at is None or time.monotonic() > self._listed_at + _LISTING_SECONDS:
                 self._listed_at = time.monotonic()
@@ -95,6 +99,7 @@ class Server:
             is_gone = isinstance(error, FileNotFoundError) and self._feed and self._feed.offset
             self._report(trouble="the file is gone; these are its last lines" if is_gone else cause_of(error))
             self._stamp = None if isinstance(error, OSError) else self._stamp
+            self._has_given_up = self._feed is None and not isinstance(error, OSError)
 
     def _choose(self) -> None:
         """An output that has lines stays, whatever turns up beside it."""

@@ -4,7 +4,6 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
-from viewer.model.units import count_of
 from viewer.readers.transcript.search import Search
 from viewer.ui.controls import STRETCH, quiet_button, row, search_field
 from viewer.ui.panels.console.view import LinesView
@@ -130,12 +129,7 @@ class Finder(QWidget):
         if search:
             total, index = len(search.lines), int(search.lines.searchsorted(marked or 0))
             is_on_one = marked is not None and index < total and search.lines[index] == marked
-            text = (
-                f"{index + 1:,} of {total:,}"
-                if is_on_one
-                else count_of(total, "line")
-                if total
-                else "No matches"
-            )
+            text = f"{total:,} found" if total else "No matches"
+            text = f"{index + 1:,} of {total:,}" if is_on_one else text
             text = text if search.is_done else f"{total:,}…"
         self.count.setText(text)

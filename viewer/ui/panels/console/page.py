@@ -6,22 +6,23 @@ from itertools import count
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QFrame, QTabBar, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QTabBar, QWidget
 
 from viewer.charts.x_axis import XAxis
 from viewer.model.evidence import LastError
 from viewer.model.run import Run
-from viewer.model.units import count_of, format_exact, format_number
+from viewer.model.units import count_of
 from viewer.readers.transcript.lines import Transcript, span_of
-from viewer.readers.transcript.messages import Locate, Located, Output, Point, RunFiles, Show, Update, Watch
+from viewer.readers.transcript.messages import Locate, Located, Point, RunFiles, Show, Update, Watch
 from viewer.ui.appearance import Appearance
-from viewer.ui.controls import STRETCH, Chooser, column, quiet_button, row
+from viewer.ui.controls import STRETCH, column, quiet_button, row
+from viewer.ui.panels.console.choice import OutputChoice
 from viewer.ui.panels.console.finder import Finder
-from viewer.ui.panels.console.points import point_at
+from viewer.ui.panels.console.points import LEADS, described, point_at
 from viewer.ui.panels.console.selecting import SelectableView
 from viewer.ui.panels.console.session import Session
 from viewer.ui.panels.console.shown import Shown
-from viewer.ui.text import ElidedLabel, Label, one_line, tooltip
+from viewer.ui.text import ElidedLabel, Label, tooltip
 from viewer.ui.theme import SMALL_PIXELS
 from viewer.ui.workspace import Workspace
 
@@ -66,10 +67,7 @@ class ConsolePage(QWidget):
         self.shown = Shown()
         self.view = SelectableView(self.shown, appearance)
         self.finder = Finder(self.view)
-        self.title, self.chooser = ElidedLabel(bold=True), Chooser("Which output")
-        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.chooser.setMinimumWidth(90)
-        self.chooser.setMaximumWidth(320)
+        self.choice = OutputChoice()
         self.redraws = quiet_button(
             "Give every redraw of a progress bar a line", text="Redraws", checkable=True
         )
@@ -83,7 +81,7 @@ class ConsolePage(QWidget):
 
     def _assemble(self) -> None:
         self._heading, self._footing = QWidget(), QWidget()
-        heading = row(self.title, self.chooser, self.finder, spacing=12, margins=(14, 8, 8, 6))
+        heading = row(self.choice, self.finder, spacing=12, margins=(14, 8, 8, 6))
         heading.setStretchFactor(self.finder, 1)
         self._heading.setLayout(heading)
         self._heading.hide()
@@ -107,7 +105,7 @@ class ConsolePage(QWidget):
         session.updated.connect(self._take_update)
         session.located.connect(self._take_place)
         session.failed.connect(self._take_failure)
-        self.chooser.activated.connect(self._choose)
+        self.choice.chosen.connect(self._choose)
         self.redraws.toggled.connect(self._switch_redraws)
         self.wrap.toggled.connect(self.view.wrap)
         self.follow.clicked.connect(self.view.follow)
@@ -186,28 +184,28 @@ class ConsolePage(QWidget):
         if self._point and not self._point_ticket:
             self._point_ticket = next(self._tickets)
             self.session.send(Locate(self._point_ticket, self._point))
-            self._tell(f"Looking for {_described(self._point)}…")
+            self._tell(f"Looking for {described(self._point)}…")
 
     def _clear(self) -> None:
         self._ticket, self._update, self._note = next(self._tickets), None, ""
+        self._start_afresh()
+        self._show_state()
+
+    def _start_afresh(self) -> None:
         self.shown.transcript = Transcript()
         self.finder.start_afresh()
         self.view.start_afresh()
-        self._show_state()
 
     def _take_update(self, update: Update) -> None:
         if update.ticket != self._ticket:
             return
         before, self._update = self._update, update
         if update.was_replaced or (before and before.path != update.path):
-            self.shown.transcript = Transcript()
-            self.finder.start_afresh()
-            self.view.start_afresh()
+            self._start_afresh()
             self._note = "The file was emptied or replaced, and starts again" if update.was_replaced else ""
         self.shown.transcript.take(update.blocks)
         self.finder.catch_up()
-        if before is None or (set(before.outputs), before.path) != (set(update.outputs), update.path):
-            self._show_outputs(update.outputs, update.path)
+        self.choice.show_outputs(update.outputs, update.path)
         self._try_jump()
         self._show_state()
 
@@ -217,14 +215,9 @@ class ConsolePage(QWidget):
             return
         self._drop_jump()
         if place is None:
-            self._tell(f"No line of the output is known to belong to {_described(point)}")
+            self._tell(f"No line of the output is known to belong to {described(point)}")
             return
-        lead = {
-            "value": "The line of",
-            "step": "The line at the step of",
-            "time": "Printed nearest in time to",
-        }
-        note = f"{lead[place.evidence]} {_described(point)}"
+        note = f"{LEADS[place.evidence]} {described(point)}"
         self._go(_Jump(place.path, place.origin, "", point.value, place.evidence == "time", note))
 
     def _take_failure(self, cause: str) -> None:
@@ -278,10 +271,10 @@ class ConsolePage(QWidget):
         self._landed = None
         self._tell("")
 
-    def _choose(self, index: int) -> None:
-        if self._run and self._update and self.chooser.itemData(index) != self._update.path:
+    def _choose(self, path: str) -> None:
+        if self._run and self._update and path != self._update.path:
             self._drop_jump()
-            self._choices[self._run.id] = self.chooser.itemData(index)
+            self._choices[self._run.id] = path
             self._sync()
 
     def _switch_redraws(self) -> None:
@@ -302,18 +295,6 @@ class ConsolePage(QWidget):
 
     def _show_following(self) -> None:
         self.follow.setChecked(self.view.is_following)
-
-    def _show_outputs(self, outputs: tuple[Output, ...], path: str | None) -> None:
-        self.chooser.clear()
-        for index, output in enumerate(sorted(outputs, key=lambda each: (not each.is_own, each.label))):
-            self.chooser.addItem(one_line(output.label, 120), output.path)
-            self.chooser.setItemData(index, tooltip(output.path), Qt.ItemDataRole.ToolTipRole)
-        self.chooser.setCurrentIndex(self.chooser.findData(path))
-        self.chooser.setVisible(len(outputs) > 1)
-        self.title.setVisible(len(outputs) == 1)
-        self.title.setText(self.chooser.currentText())
-        for widget in (self.title, self.chooser):
-            widget.setToolTip(tooltip(path or ""))
 
     def _show_state(self) -> None:
         update, lines = self._update, len(self.shown.transcript)
@@ -338,10 +319,3 @@ class ConsolePage(QWidget):
         self.status.set_tone("warning" if trouble and lines else "muted")
         reading = f"Reading… {update.progress:.0%} · " if update and update.progress is not None else ""
         self.size_label.setText(reading + count_of(lines, "line") if lines else "")
-
-
-def _described(point: Point) -> str:
-    if point.name is None:
-        return "that moment"
-    step = f"{point.step_unit} {format_exact(point.step)}"
-    return f"{one_line(point.name, 60)} = {format_number(point.value, 6)} at {step}"

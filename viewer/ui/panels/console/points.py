@@ -9,7 +9,19 @@ from viewer.charts.x_axis import TIME, XAxis, is_unix_time, start_of
 from viewer.model import recording
 from viewer.model.run import Run
 from viewer.model.series import Series
+from viewer.model.units import format_exact, format_number
 from viewer.readers.transcript.messages import Point, RunFiles
+from viewer.ui.text import one_line
+
+# How a line was found, in words.
+LEADS = {"value": "The line of", "step": "The line at the step of", "time": "Printed nearest in time to"}
+
+
+def described(point: Point) -> str:
+    if point.name is None:
+        return "that moment"
+    step = f"{point.step_unit} {format_exact(point.step)}"
+    return f"{one_line(point.name, 60)} = {format_number(point.value, 6)} at {step}"
 
 
 def point_at(run: Run, key: str, axis: XAxis, x: float) -> Point | None:

@@ -12,15 +12,19 @@ from viewer.readers.transcript.search import Search
 # A line of the transcript and a column in it.
 Position = tuple[int, int]
 
-_REMEMBERED_LINES = 1000
+_REMEMBERED_LINES = 400
+# A secret that is cut in two may not be recognised, so the end of a cut line is never used.
+_MASKING_MARGIN = 1000
 _JUDGED_CHARACTERS = 400
 _EARLIEST_UNIX_TIME = 1e8
 _ERROR = re.compile(
-    r"Traceback \(most recent call last\)|File \"[^\"]*\", line \d+|\w(Error|Exception)(: |$)"
+    r"Traceback \(most recent call last\)|\w(Error|Exception)(: |$)"
     r"|\b(ERROR|CRITICAL|FATAL)\b|\b([Ee]rror|[Ff]atal): (?![-+]?\.?\d)|^E\d{4} |KeyboardInterrupt"
     r"|[Oo]ut [Oo]f [Mm]emory|oom[-_]kill"
     r"|Segmentation fault|core dumped|CANCELLED AT|^Killed$|\d+ Killed\b"
 )
+_FRAME = re.compile(r'File "[^"]*", line \d+')
+_QUOTED_CODE = re.compile(r"(\S{1,20}: )?    ")
 _WARNING = re.compile(r"\bWARN(ING)?\b|[Ww]arning: |^W\d{4} ")
 
 
@@ -46,15 +50,34 @@ class Shown:
         """Or of the next line that shows."""
         return int(self.search.lines.searchsorted(line)) if self.search and self.only_matches else line
 
-    def text(self, line: int) -> str:
-        text = self.transcript.text(line)
+    def text(self, line: int, needed: int | None = None) -> str:
+        """Masking is slow, so a long line may end soon after the `needed` characters."""
+        text, size = self.transcript.text(line), 2 * _MASKING_MARGIN
         if not self.masks:
             return text
+        while needed is not None and size < len(text):
+            if size > needed and len(head := self._mask(text[:size])) >= needed + _MASKING_MARGIN:
+                return head[: -_MASKING_MARGIN // 2]
+            size *= 2
+        return self._mask(text)
+
+    def _mask(self, text: str) -> str:
         if text not in self._masked:
             if len(self._masked) == _REMEMBERED_LINES:
                 self._masked.clear()
             self._masked[text] = masked_text(text)
         return self._masked[text]
+
+    def tone(self, line: int) -> str:
+        """The name of a theme's colour for an error or a warning, and else nothing."""
+        head = self.transcript.text(line)[:_JUDGED_CHARACTERS]
+        if _WARNING.search(head):
+            return "warning"
+        above = (self.transcript.text(other) for other in range(max(line - 2, 0), line))
+        is_quoted = _QUOTED_CODE.match(head) and any(
+            _FRAME.search(text[:_JUDGED_CHARACTERS]) for text in above
+        )
+        return "error" if is_quoted or _FRAME.search(head) or _ERROR.search(head) else ""
 
     def time_text(self, line: int, with_date: bool = False) -> str:
         time = self.transcript.time(line)
@@ -71,9 +94,3 @@ class Shown:
             text = self.text(line)
             yield text[start[1] if line == start[0] else 0 : end[1] if line == end[0] else None]
             row += 1
-
-
-def tone_of(text: str) -> str:
-    """The name of a theme's colour for an error or a warning, and else nothing."""
-    head = text[:_JUDGED_CHARACTERS]
-    return "warning" if _WARNING.search(head) else "error" if _ERROR.search(head) else ""

@@ -17,12 +17,14 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from viewer.ui.appearance import Appearance
-from viewer.ui.panels.console.shown import Position, Shown, tone_of
+from viewer.ui.panels.console.shown import Position, Shown
 from viewer.ui.theme import SMALL_PIXELS, blend
 
 _MARGIN = 12
 _TIME_COLUMNS = 10
 _SPAN_MARGIN = 200
+# A mask can be longer than what it hides.
+_MASK_ROOM = 2
 # The scroll bars keep their room, so that the lines do not shift as long ones pass.
 _IDLE_BAR = "QScrollBar::handle { background: transparent; }"
 
@@ -169,8 +171,8 @@ class LinesView(QAbstractScrollArea):
                 )
 
     def _paint(self, painter: QPainter, strip: Strip, band: QRectF, left: float) -> None:
-        theme, whole = self._appearance.theme, self.shown.text(strip.line)
-        tone, is_marked = tone_of(whole), strip.line == self.marked
+        theme, whole = self._appearance.theme, self.shown.text(strip.line, strip.start + len(strip.text))
+        tone, is_marked = self.shown.tone(strip.line), strip.line == self.marked
         if is_marked:
             painter.fillRect(band, QColor(theme.selected))
             painter.fillRect(QRectF(0, band.top(), 3, band.height()), QColor(theme.accent))
@@ -213,10 +215,12 @@ class LinesView(QAbstractScrollArea):
         return len(text) * self._letter if text.isascii() else self._metrics.horizontalAdvance(text)
 
     def _strips_of(self, line: int) -> list[Strip]:
-        text, columns = self.shown.text(line), self._columns
+        columns = self._columns
         if not self.wraps:
             start = self.horizontalScrollBar().value()
-            return [Strip(line, start, text[start : start + columns + 2], True)]
+            end = start + columns + 2
+            return [Strip(line, start, self.shown.text(line, end)[start:end], True)]
+        text = self.shown.text(line, columns * self.page_rows)
         strips: list[Strip] = []
         start = 0
         while not strips or (start < len(text) and len(strips) < self.page_rows):
@@ -244,9 +248,9 @@ class LinesView(QAbstractScrollArea):
     def _fit_width(self) -> None:
         """By the lines in sight, or one long line would make the bar useless for all the others."""
         bar, beyond = self.horizontalScrollBar(), 0
-        if not self.wraps and (texts := [self.shown.text(strip.line) for strip in self.strips()]):
+        if not self.wraps and (texts := [self.shown.transcript.text(strip.line) for strip in self.strips()]):
             longest = max(texts, key=len)
-            beyond = len(longest) - self._columns
+            beyond = len(longest) + _MASK_ROOM - self._columns
             if not longest.isascii():
                 beyond += int(self._width(tail := longest[-self._columns :]) / self._letter) - len(tail)
             beyond = max(beyond, bar.value())
