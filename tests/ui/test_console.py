@@ -9,9 +9,7 @@ from viewer import open_runs
 from viewer.charts.x_axis import STEP
 from viewer.model.run import Run
 
-CRASH = (
-    'Traceback (most recent call last):\n  File "train.py", line 3\n    fit()\nValueError: <b>bad</b> batch\n'
-)
+CRASH = 'Traceback (most recent call last):\n  File "train.py", line 3\n    fit()\nValueError: <b>bad\n'
 
 
 def training(steps):
@@ -124,7 +122,7 @@ def test_an_error_is_shown_in_its_file_and_tinted(app, tmp_path):
     (tmp_path / "job.err").write_text("calm\n" * 90 + CRASH)
     page = show(app, tmp_path / "job.out")
     page.show_error(app.workspace.selected.run.last_error)
-    assert (marked(app), page.choice.chooser.currentText()) == ("ValueError: <b>bad</b> batch", "job.err")
+    assert (marked(app), page.choice.chooser.currentText()) == ("ValueError: <b>bad", "job.err")
     image, rows = page.view.viewport().grab().toImage(), in_sight(app)
     calm, traceback = (
         image.pixelColor(image.width() - 5, rows.index(text) * page.view.row_height + 5)

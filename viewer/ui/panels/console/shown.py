@@ -73,10 +73,8 @@ class Shown:
         head = self.transcript.text(line)[:_JUDGED_CHARACTERS]
         if _WARNING.search(head):
             return "warning"
-        above = (self.transcript.text(other) for other in range(max(line - 2, 0), line))
-        is_quoted = _QUOTED_CODE.match(head) and any(
-            _FRAME.search(text[:_JUDGED_CHARACTERS]) for text in above
-        )
+        above = (self.transcript.text(other)[:_JUDGED_CHARACTERS] for other in range(max(line - 2, 0), line))
+        is_quoted = _QUOTED_CODE.match(head) and any(map(_FRAME.search, above))
         return "error" if is_quoted or _FRAME.search(head) or _ERROR.search(head) else ""
 
     def time_text(self, line: int, with_date: bool = False) -> str:
