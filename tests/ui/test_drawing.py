@@ -16,8 +16,8 @@ from viewer.model.series import Points
 from viewer.ui.export.charts import ChartsDrawing
 from viewer.ui.export.output import Canvas, as_image
 from viewer.ui.plots.chart import Chart
-from viewer.ui.plots.curves import Viewport
 from viewer.ui.plots.draft import paint_draft
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import LIGHT
 
 SEEN, FULL = 0.12, 0.7

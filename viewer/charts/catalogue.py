@@ -11,7 +11,7 @@ from viewer.model.roles import Role, metric_key
 from viewer.model.run import Run
 from viewer.model.series import Series
 
-PINNED, HEADLINE, CONSTANT = "Pinned", "", "Constant"
+PINNED, CUSTOM, HEADLINE, CONSTANT = "Pinned", "Custom", "", "Constant"
 _OTHER = "Other"
 # Beyond these, charts of a role go to a group of their own, so that the next role stays in sight.
 _HEADLINE_ROOM: dict[Role, tuple[int, str]] = {
@@ -34,6 +34,8 @@ class Metric:
     # The values that it stands still at, or None once it has been seen to change.
     levels: frozenset[float] | None = frozenset()
     longest: int = 0
+    # For a custom chart: exactly the series that it draws.
+    members: tuple[str, ...] = ()
 
     @property
     def is_constant(self) -> bool:
@@ -116,9 +118,10 @@ def arrange(metrics: dict[str, Metric], pinned: Sequence[str] = (), wanted: str 
     matching = [m for m in metrics.values() if all(any(word in n.lower() for n in m.names) for word in words)]
     sections: dict[str, list[Metric]] = {
         PINNED: [metrics[key] for key in pinned if key in metrics],
+        CUSTOM: [metric for metric in matching if metric.members and metric.key not in pinned],
         HEADLINE: [],
     }
-    rest = sorted((metric for metric in matching if metric.key not in pinned), key=_prominence)
+    rest = sorted((m for m in matching if m.key not in pinned and not m.members), key=_prominence)
     if words:
         sections[HEADLINE] = rest
     else:
@@ -152,4 +155,5 @@ def _grouped(metrics: list[Metric]) -> dict[str, list[Metric]]:
 def main_metrics(metrics: dict[str, Metric]) -> list[Metric]:
     """What a figure shows when nothing is asked for: loss, learning rate and eval, or else what there is."""
     sections = arrange(metrics)
-    return sections[0].metrics[:12] if sections else []
+    leading = sections[: 2 if sections and sections[0].title == CUSTOM else 1]
+    return [metric for section in leading for metric in section.metrics][:12]

@@ -16,6 +16,7 @@ _HUES = (
     ("Grey", "#6b7280", "#a6adbb"),
 )
 HUE_NAMES = tuple(name for name, _, _ in _HUES)
+_RAMP = ("3b62d9", "8f4fc9", "d1498f", "ec7340", "e0b000")
 
 # A hue's number, or "#rrggbb" as the user chose it.
 Colour = int | str
@@ -23,6 +24,14 @@ Colour = int | str
 
 def resolve_colour(colour: Colour, dark: bool) -> str:
     return colour if isinstance(colour, str) else _HUES[colour % len(_HUES)][2 if dark else 1]
+
+
+def ramp(share: float) -> str:
+    """For values in order, from 0 to 1. It keeps clear of the darkest and palest, to suit either theme."""
+    place = share * (len(_RAMP) - 1)
+    before = min(int(place), len(_RAMP) - 2)
+    pairs = zip(bytes.fromhex(_RAMP[before]), bytes.fromhex(_RAMP[before + 1]), strict=True)
+    return "#" + bytes(round(low + (high - low) * (place - before)) for low, high in pairs).hex()
 
 
 def least_used_hue(uses: Counter[Colour]) -> int:

@@ -30,6 +30,12 @@ class ShownRun:
     run: Run
     label: str
     colour: str
+    # Set where runs are drawn as groups.
+    group: str = ""
+
+
+# A run, the name of one of its series, and the kind of dash that it gets.
+Member = tuple[ShownRun, str, int]
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,9 @@ class Line:
     connected: bool = True
     superseded: tuple[Trace, ...] = ()
     seams: tuple[float, ...] = ()
+    # For a group: the lower and upper edge of its band, and how many runs reach each point.
+    band: tuple[Trace, ...] = ()
+    counts: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -76,10 +85,14 @@ class ChartSpec:
     least_y: Range | None = None
     # Drawn instead of lines, with a row for each thread.
     history: CoreHistory | None = None
+    # How groups are drawn, in words.
+    summary: str = ""
+    # Whether the colours stand for something other than runs.
+    needs_key: bool = False
 
     @cached_property
     def _traces(self) -> list[Trace]:
-        return [trace for line in self.lines for trace in (line.trace, *line.superseded)]
+        return [trace for line in self.lines for trace in (line.trace, *line.superseded, *line.band)]
 
     @cached_property
     def dashed(self) -> dict[int, str]:
@@ -104,7 +117,7 @@ class ChartSpec:
 
     def format(self, value: float) -> str:
         if self.unit is None:
-            return format_exact(value)
+            return format_number(value, 5) if self.summary else format_exact(value)
         unit = "" if " " in self.unit else self.unit
         return f"{format_number(value)}{'' if unit == '%' else ' '}{unit}".rstrip()
 
@@ -136,6 +149,29 @@ def common_x_range(specs: Sequence[ChartSpec]) -> Range:
 
 def eval_twin(key: str) -> str:
     return f"eval_{key}"
+
+
+def members_of(metric: Metric, runs: Sequence[ShownRun], options: ChartOptions) -> list[Member]:
+    if metric.members:
+        has_company = any(len(shown.run.series) > 1 for shown in runs)
+        names = list(enumerate(metric.members))
+        return [
+            (s, name, variant * has_company) for s in runs for variant, name in names if name in s.run.series
+        ]
+    keys = [metric.key, eval_twin(metric.key)] if options.with_eval else [metric.key]
+    return [
+        (shown, name, variant * len(keys) + twin)
+        for shown in runs
+        for twin, key in enumerate(keys)
+        for variant, name in enumerate(names_in(shown.run, key))
+    ]
+
+
+def is_log(metric: Metric, members: Sequence[Member], options: ChartOptions) -> bool:
+    if options.y_scale != "auto" or metric.role == "learning_rate":
+        return options.y_scale == "log"
+    sample = members[:: len(members) // _LINES_THAT_CHOOSE_THE_SCALE + 1]
+    return wants_log([shown.run.series[name].values for shown, name, _ in sample])
 
 
 class _Built(NamedTuple):
@@ -170,22 +206,12 @@ class ChartBuilder:
         """With `most_new_points`, a large chart is built over several calls, none of them slow."""
         self._allowance = most_new_points
         options = options or ChartOptions()
-        keys = [metric.key, eval_twin(metric.key)] if options.with_eval else [metric.key]
-        members = [
-            (shown, name, variant * len(keys) + twin)
-            for shown in runs
-            for twin, key in enumerate(keys)
-            for variant, name in enumerate(names_in(shown.run, key))
-        ]
-        log = options.y_scale == "log"
-        if options.y_scale == "auto" and metric.role != "learning_rate":
-            sample = members[:: len(members) // _LINES_THAT_CHOOSE_THE_SCALE + 1]
-            log = wants_log([shown.run.series[name].values for shown, name, _ in sample])
-
+        members = members_of(metric, runs, options)
+        log = is_log(metric, members, options)
         earlier, self._built, unplaced_runs = self._built, {}, set()
         for shown, name, variant in members:
             run, series, built = shown.run, shown.run.series[name], earlier.get((shown.run.id, name))
-            amount = smoothing if _is_smoothed(series, options) else 0.0
+            amount = smoothing if is_smoothed(series, options) else 0.0
             # Off the step axis, a point's place depends on the rest of its run.
             looks = (log, shown.label, shown.colour, variant, amount, x_axis, None if x_axis == STEP else run)
             if not (built and built.series is series and built.looks == looks):
@@ -220,7 +246,7 @@ class ChartBuilder:
         earlier: _Built | None,
     ) -> _Built | None:
         run, series, log = shown.run, shown.run.series[name], bool(looks[0])
-        first, *replaced = (_placed(x_axis, run, points) for points in (series, *series.superseded))
+        first, *replaced = (placed(x_axis, run, points) for points in (series, *series.superseded))
         if first is None:
             return None
         before = iter((earlier.line.trace, *earlier.line.superseded) if earlier else ())
@@ -253,13 +279,13 @@ class ChartBuilder:
         return trace
 
 
-def _is_smoothed(series: Series, options: ChartOptions) -> bool:
+def is_smoothed(series: Series, options: ChartOptions) -> bool:
     if options.smoothed is not None:
         return options.smoothed
     return series.role in ("loss", "other") and len(series) >= SHORTEST_SMOOTHED
 
 
-def _placed(x_axis: XAxis, run: Run, points: Points) -> tuple[Floats, Floats, bool] | None:
+def placed(x_axis: XAxis, run: Run, points: Points) -> tuple[Floats, Floats, bool] | None:
     """The x and the values in order of x, and whether that is still the order in which they were logged."""
     x, values = x_axis.positions(run, points), points.values
     if x is None:

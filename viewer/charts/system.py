@@ -104,6 +104,7 @@ class SystemCharts:
             lines=built.lines,
             notes=built.notes,
             is_whole=built.is_whole,
+            needs_key=len(devices) > 1,
             least_y=None if built.log else _least_range(gauge),
         )
 

@@ -11,7 +11,7 @@ from viewer.model.run import Run
 from viewer.model.update import RunReplica, RunUpdate
 from viewer.readers import children, messages
 
-_PARTING_SECONDS = 1.0
+_PARTING_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Snapshot:
 
 class Link:
     def __init__(
-        self, deliver: Callable[["Link", Snapshot | messages.Previewed | None], None], cache: bool = True
+        self, deliver: Callable[["Link", Snapshot | messages.Answer | None], None], cache: bool = True
     ) -> None:
         """`deliver` is called in another thread, and last of all with None, when the worker has ended."""
         self._deliver = deliver
@@ -77,7 +77,7 @@ class Link:
                         self.reading = self.reading if report.progress.busy else None
                         self.latest = Snapshot(tuple(replica.run for replica in replicas.values()), report)
                         self._deliver(self, self.latest)
-                    elif isinstance(report, messages.Previewed):
+                    elif isinstance(report, messages.Answer):
                         self._deliver(self, report)
         finally:
             self._deliver(self, None)

@@ -15,6 +15,7 @@ import numpy as np
 from viewer.model.problem import Problem
 from viewer.model.rule import Preview, ReadingRule
 from viewer.model.update import RunUpdate
+from viewer.model.workspace_file import Document
 
 _SIZE = struct.Struct("<Q")
 # Arrays from this size on travel beside the pickle, so that neither end holds the GIL while copying them.
@@ -115,6 +116,14 @@ class Previewed:
 
 
 @dataclass(frozen=True)
+class WorkspaceFound:
+    """A path that was opened is a saved workspace. `content` is a message if it cannot be used."""
+
+    path: str
+    content: Document | str
+
+
+@dataclass(frozen=True)
 class Status:
     """Follows the updates of the runs that changed."""
 
@@ -125,7 +134,8 @@ class Status:
     requests_taken: int
 
 
-Report = Reading | RunUpdate | Status | Previewed
+Answer = Previewed | WorkspaceFound
+Report = Reading | RunUpdate | Status | Answer
 
 
 def write(pipe: IO[bytes], message: Request | Report) -> None:

@@ -1,7 +1,6 @@
 """The process that reads for the window. A parsing thread would hold the GIL and stall the event loop."""
 
 import contextlib
-import ctypes
 import gc
 import os
 import queue
@@ -11,6 +10,8 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
+from viewer.model import workspace_file
+from viewer.model.memory import trim_heap
 from viewer.model.run import Run
 from viewer.model.update import RunUpdate
 from viewer.readers import children, messages
@@ -25,6 +26,8 @@ _POLL_SECONDS = 0.25
 # Of one core, however many files are open.
 _POLL_SHARE = 0.012
 _GRACE_SECONDS = 0.5
+# Where cores are short, the window and the training come first.
+_NICENESS = 5
 
 
 class Worker:
@@ -100,10 +103,10 @@ class Worker:
         match request:
             case messages.Open(paths, attach_to):
                 for path in paths:
-                    self._library.open(Path(os.path.expanduser(path)), attach_to)
+                    self._open(Path(os.path.expanduser(path)), attach_to)
             case messages.Paste(text):
                 for pasted in self._pastes.paths_for(text):
-                    self._library.open(pasted)
+                    self._open(pasted)
             case messages.Close(run_ids):
                 self._library.close(run_ids)
                 self._has_closed = True
@@ -125,6 +128,15 @@ class Worker:
             case messages.Avoid(paths, replayed):
                 self._avoid.update(map(Path, paths))
                 self._replays_left = replayed
+
+    def _open(self, path: Path, attach_to: str | None = None) -> None:
+        if path in self._avoid or not workspace_file.is_workspace(path):
+            self._library.open(path, attach_to)
+            return
+        try:
+            self._send(messages.WorkspaceFound(str(path), workspace_file.load(path)))
+        except workspace_file.WorkspaceError as error:
+            self._send(messages.WorkspaceFound(str(path), str(error)))
 
     def _poll(self) -> None:
         if self._is_following:
@@ -163,9 +175,7 @@ def give_memory_back() -> None:
                 function.cache_clear()
     getattr(sys, "_clear_internal_caches" if sys.version_info >= (3, 13) else "_clear_type_cache")()
     gc.collect()  # Readers refer to themselves.
-    if sys.platform == "linux":  # glibc keeps freed memory for itself unless it is asked.
-        with contextlib.suppress(AttributeError, OSError):
-            ctypes.CDLL(None).malloc_trim(0)
+    trim_heap()
 
 
 def _listen(source: BinaryIO, requests: "queue.Queue[messages.Request | None]") -> None:
@@ -176,6 +186,8 @@ def _listen(source: BinaryIO, requests: "queue.Queue[messages.Request | None]") 
 
 def main() -> None:
     source, output = children.pipes_to_parent()
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
     requests: queue.Queue[messages.Request | None] = queue.Queue()
     threading.Thread(target=_listen, args=(source, requests), daemon=True).start()
     gc.freeze()

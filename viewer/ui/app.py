@@ -51,6 +51,7 @@ def show_window(paths: Sequence[str] = (), demo: bool = False, cache: bool = Tru
     window = MainWindow(cache)
     FailureReporter(window).install()
     window.opener.loader.start()
+    window.keeper.resume(whole=not (paths or demo))
     window.opener.open(paths)
     if demo:
         window.opener.open_demo()

@@ -1,11 +1,13 @@
 """How the charts are being looked at."""
 
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from viewer.charts.catalogue import CONSTANT
+from viewer.charts.catalogue import CONSTANT, CUSTOM
+from viewer.charts.custom import PREFIX, CustomChart
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartOptions
 from viewer.charts.x_axis import STEP, XAxis
@@ -30,7 +32,8 @@ class ChartState(QObject):
         self.x_range: Range | None = None
         self.y_ranges: dict[str, Range] = {}
         self.cursor: float | None = None
-        self._options: dict[str, ChartOptions] = {}
+        self.chart_options: dict[str, ChartOptions] = {}
+        self.custom: dict[str, CustomChart] = {}
 
     @property
     def smoothing(self) -> float:
@@ -43,7 +46,7 @@ class ChartState(QObject):
     def copy(self) -> "ChartState":
         twin = ChartState(self._settings)
         twin.x_axis, twin.filter, twin.x_range = self.x_axis, self.filter, self.x_range
-        twin.y_ranges, twin._options = dict(self.y_ranges), dict(self._options)
+        twin.y_ranges, twin.chart_options = dict(self.y_ranges), dict(self.chart_options)
         return twin
 
     def look_where(self, other: "ChartState") -> None:
@@ -58,10 +61,10 @@ class ChartState(QObject):
             self.cursor_changed.emit()
 
     def options(self, key: str) -> ChartOptions:
-        return self._options.get(key, ChartOptions())
+        return self.chart_options.get(key, ChartOptions())
 
     def set_options(self, key: str, **changes: Any) -> None:
-        self._options[key] = replace(self.options(key), **changes)
+        self.chart_options[key] = replace(self.options(key), **changes)
         if "y_scale" in changes:
             self.y_ranges.pop(key, None)
         self.drawing_changed.emit()
@@ -82,6 +85,19 @@ class ChartState(QObject):
     def toggle_pin(self, key: str) -> None:
         pinned = self.pinned
         self._settings.pinned = [each for each in pinned if each != key] if key in pinned else [*pinned, key]
+        self.arrangement_changed.emit()
+
+    def set_custom(self, key: str | None, chart: CustomChart | None) -> None:
+        """No `key` adds a chart, and no `chart` removes one."""
+        key = key or next(free for n in count(1) if (free := f"{PREFIX}{n}") not in self.custom)
+        self.y_ranges.pop(key, None)
+        if chart:
+            self.custom[key] = chart
+            self.collapsed.discard(CUSTOM)
+        else:
+            del self.custom[key]
+            self.chart_options.pop(key, None)
+            self._settings.pinned = [each for each in self.pinned if each != key]
         self.arrangement_changed.emit()
 
     def toggle_section(self, title: str) -> None:

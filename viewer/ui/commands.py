@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from viewer.charts.figure_edits import Edits
 from viewer.locations import write_atomically
+from viewer.ui.dialogs.custom_chart import CustomChartDialog
 from viewer.ui.dialogs.export import ExportDialog, remembered_order
 from viewer.ui.dialogs.failure import show_message, versions
 from viewer.ui.dialogs.files import choose_folder, choose_to_open, choose_to_save
@@ -21,6 +22,7 @@ from viewer.ui.export.orders import Order, copy_to_clipboard
 from viewer.ui.export.sources import ExportSources
 from viewer.ui.icons import icon, tinted_icon
 from viewer.ui.panels.welcome import short_path
+from viewer.ui.sheets import CurveSheet
 from viewer.ui.text import menu_text
 
 if TYPE_CHECKING:
@@ -48,11 +50,16 @@ class Commands(QObject):
         self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], self.copy_figure)
         self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
         self.record = add("Recor&d This Machine…", ["Ctrl+R"], self._toggle_recording)
+        self.save = add("Save &Workspace", ["Ctrl+S"], window.keeper.save)
+        self.save_as = add("Save Wor&kspace As…", ["Ctrl+Shift+S"], window.keeper.save_as)
         self.close_run = add("Close &Run", ["Ctrl+W"], window.sidebar.run_list.close_chosen)
         self.close_all = add("Close &All", ["Ctrl+Shift+W"], opener.close_all)
         self.quit = add("&Quit", ["Ctrl+Q"], window.close)
         self.quit.setMenuRole(QAction.MenuRole.QuitRole)
 
+        self.palette = add("&Go to Anything…", ["Ctrl+K"], window.navigation.open_palette)
+        self.new_chart = add("&New Chart…", ["Ctrl+N"], self.edit_chart)
+        self.reveal = self._switch("Reveal &Secrets", "", False, self._reveal)
         self.find = add("&Filter Metrics", ["/", "Ctrl+F"], window.focus_filter)
         self.zoom_in = add("Zoom &In", ["+", "="], lambda: window.front_grid.zoom(_ZOOM_STEP))
         self.zoom_out = add("Zoom &Out", ["-"], lambda: window.front_grid.zoom(1 / _ZOOM_STEP))
@@ -89,9 +96,17 @@ class Commands(QObject):
         return ExportSources(self._window.front_grid, self._window.hardware)
 
     def enable_what_applies(self, has_runs: bool, has_curves: bool) -> None:
-        for action in (self.close_run, self.close_all):
+        for action in (self.close_run, self.close_all, self.save, self.save_as):
             action.setEnabled(has_runs)
-        for action in (self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back, *self.tabs):
+        for action in (
+            self.find,
+            self.zoom_in,
+            self.zoom_out,
+            self.reset_zoom,
+            self.back,
+            self.new_chart,
+            *self.tabs,
+        ):
             action.setEnabled(has_curves)
         for action in (self.export, self.report, self.copy_image):
             action.setEnabled(has_curves or self._window.hardware.machine is not None)
@@ -123,6 +138,17 @@ class Commands(QObject):
 
     def _copy_order(self, order: Order) -> None:
         copy_to_clipboard(order, self._window.background, self._confirm_copy)
+
+    def edit_chart(self, key: str | None = None) -> None:
+        window = self._window
+        dialog = CustomChartDialog(
+            CurveSheet(window.workspace, window.state), key, window.appearance.theme, window
+        )
+        dialog.accepted.connect(lambda: window.navigation.show_chart(key or list(window.state.custom)[-1]))
+        dialog.open()
+
+    def _reveal(self) -> None:
+        self._window.workspace.reveal_secrets(self.reveal.isChecked())
 
     def adjust_reading(self, paths: list[str]) -> None:
         window = self._window
@@ -201,14 +227,23 @@ class Commands(QObject):
             file,
             [self.demo, self.paste],
             [self.export, self.report, self.copy_image, self.snapshot, self.record],
+            [self.save, self.save_as],
             [self.close_run, self.close_all],
             [self.quit],
         )
         _add_groups(
             view,
+            [self.palette, self.new_chart],
             [self.find, self.zoom_in, self.zoom_out, self.reset_zoom, self.back],
             self.tabs,
-            [self.follow, self.this_machine, self.show_runs, self.show_hardware, self.show_problems],
+            [
+                self.follow,
+                self.this_machine,
+                self.show_runs,
+                self.show_hardware,
+                self.show_problems,
+                self.reveal,
+            ],
         )
         themes, exclusive = view.addMenu("&Theme"), QActionGroup(self)
         for choice, text in (("system", "Follow the &System"), ("light", "&Light"), ("dark", "&Dark")):
@@ -216,6 +251,8 @@ class Commands(QObject):
                 text, "", self._window.settings.theme == choice, partial(self._choose_theme, choice)
             )
             themes.addAction(exclusive.addAction(action))
+        self._window.sidebar.lineup.fill_menu(self._run_menu)
+        self._run_menu.addSeparator()
         self._window.sidebar.run_list.fill_menu(self._run_menu)
         help_menu.addActions([self.shortcuts, self.about])
         return [file, view, self._run_menu, help_menu]

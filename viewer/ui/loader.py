@@ -18,6 +18,7 @@ class Loader(QObject):
 
     changed = Signal(object)
     previewed = Signal(object)
+    workspace_found = Signal(object)
     # Carries a Problem, when no worker can be kept alive.
     failed = Signal(object)
     # From the link's thread.
@@ -33,6 +34,8 @@ class Loader(QObject):
         self._killers: list[str] = []
         self._restarts_without_cause = 0
         self._sent = self._answered = 0
+        # Snapshots from before the last closing would bring its runs back for a moment.
+        self._valid_from = 0
         self._busy = self._stopped = False
         self._status: messages.Status | None = None
         self._rest = QTimer(self, singleShot=True)
@@ -58,7 +61,7 @@ class Loader(QObject):
         avoid = messages.Avoid(tuple(self._killers), len(self._history))
         replay = [avoid, *self._history] if self._history else []
         replay += [] if self._following else [messages.Follow(False)]
-        self._sent, self._answered = len(replay), 0
+        self._sent, self._answered, self._valid_from = len(replay), 0, 0
         for request in replay:
             self._link.send(request)
 
@@ -70,6 +73,8 @@ class Loader(QObject):
             self._following = request.on
         if self._link:
             self._sent += 1
+            if isinstance(request, messages.Close | messages.CloseAll):
+                self._valid_from = self._sent
             self._link.send(request)
 
     def stop(self) -> None:
@@ -82,6 +87,8 @@ class Loader(QObject):
             return
         if isinstance(news, messages.Previewed):
             self.previewed.emit(news)
+        elif isinstance(news, messages.WorkspaceFound):
+            self.workspace_found.emit(news)
         elif not isinstance(news, Snapshot):
             self._replace_worker(link)
         elif not (self._rest.isActive() and news.status.progress.busy):
@@ -90,7 +97,7 @@ class Loader(QObject):
     def _hand_on(self) -> None:
         """Each snapshot is whole, so a window that has fallen behind skips to the newest."""
         news = self._link.latest if self._link else None
-        if news is None or news.status is self._status:
+        if news is None or news.status is self._status or news.status.requests_taken < self._valid_from:
             return
         self._status = news.status
         self._answered, self._busy = news.status.requests_taken, news.status.progress.busy

@@ -3,13 +3,16 @@
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from PySide6.QtCore import QMimeData, QObject, QTimer, Signal
 
 from viewer.locations import resource
+from viewer.model.masking import masked_problem
 from viewer.model.memory import trim_heap
 from viewer.model.problem import Problem, printable
+from viewer.model.run import Run
+from viewer.model.workspace_file import Document
 from viewer.readers import messages
 from viewer.readers.link import Snapshot
 from viewer.ui.drops import local_paths
@@ -23,6 +26,9 @@ class Opener(QObject):
     # True if one of the problems is new and worth the user's attention.
     problems_changed = Signal(bool)
     recent_changed = Signal()
+    # A file that was opened has turned out to be a workspace: its path, and its Document.
+    workspace_found = Signal(str, object)
+    cleared = Signal()
 
     def __init__(self, workspace: Workspace, settings: Settings, parent: QObject, cache: bool = True) -> None:
         super().__init__(parent)
@@ -32,7 +38,13 @@ class Opener(QObject):
         self._progress = messages.Progress()
         self._from_files: Sequence[Problem] = ()
         self._own: list[Problem] = []
+        self._unmasked: list[Problem] = []
         self._user_is_waiting = False
+        # What was opened, with the run that each was dropped on; and the runs in those that were closed.
+        self._sources: dict[str, str | None] = {}
+        self.closed: dict[str, None] = {}
+        self._to_close: set[str] = set()
+        self.loader.workspace_found.connect(self._take_workspace)
         # Once the charts have let go of closed runs.
         self._tidying = QTimer(self, singleShot=True, interval=1000)
         self._tidying.timeout.connect(lambda: threading.Thread(target=trim_heap, daemon=True).start())
@@ -50,13 +62,28 @@ class Opener(QObject):
             return
         if attach_to:
             self._workspace.select(attach_to)
-        self._request(messages.Open(tuple(absolute), attach_to))
-        self._settings.remember(absolute)
+        self._open(absolute, attach_to)
         self._settings.last_folder = os.path.dirname(absolute[0])
-        self.recent_changed.emit()
+        self.note_recent(absolute)
 
     def open_demo(self) -> None:
-        self._request(messages.Open((str(resource("demo")),)))
+        self._open([str(resource("demo"))])
+
+    def reopen(self, sources: Mapping[str, str | None], closed: Sequence[str]) -> None:
+        self._to_close, self.closed = set(closed), dict.fromkeys(closed)
+        self._open([path for path, run_id in sources.items() if not run_id])
+        for path, run_id in sources.items():
+            if run_id:
+                self._open([path], run_id)
+
+    def sources_of(self, runs: Sequence[Run]) -> dict[str, str | None]:
+        """What to open to have these runs again. Only the reader knows the paths that were pasted."""
+        loose = (file for run in runs for file in run.files[:20] if not _lies_in(file, self._sources))
+        return self._sources | dict.fromkeys(loose)
+
+    def note_recent(self, paths: list[str]) -> None:
+        self._settings.remember(paths)
+        self.recent_changed.emit()
 
     def open_data(self, data: QMimeData, attach_to: str | None = None) -> bool:
         """Open what was dropped or pasted. False if it holds neither files nor text."""
@@ -74,13 +101,18 @@ class Opener(QObject):
 
     def close(self, run_ids: Sequence[str]) -> None:
         if run_ids:
+            self._note_closing(set(run_ids))
             self._workspace.forget(run_ids)
             self.loader.send(messages.Close(tuple(run_ids)))
 
     def close_all(self) -> None:
         self._own.clear()
+        self._sources, self.closed, self._to_close = {}, {}, set()
         self._workspace.forget(self._workspace.entries)
         self.loader.send(messages.CloseAll())
+        self._workspace.apply([])
+        self._tidying.start()
+        self.cleared.emit()
 
     def follow(self, on: bool) -> None:
         self.loader.send(messages.Follow(on))
@@ -97,10 +129,33 @@ class Opener(QObject):
         self.loader.send(messages.DismissProblems())
         self._gather_problems()
 
-    def report(self, problem: Problem) -> None:
-        self._own.append(problem)
+    def report(self, *problems: Problem) -> None:
+        self._own += problems
         self._gather_problems(alert=True)
         self.progressed.emit()
+
+    def _open(self, paths: Sequence[str], attach_to: str | None = None) -> None:
+        self._sources |= dict.fromkeys(paths, attach_to)
+        self._request(messages.Open(tuple(paths), attach_to))
+
+    def _note_closing(self, run_ids: set[str]) -> None:
+        """A source goes with the last of its runs."""
+        runs = [entry.run for entry in self._workspace.entries.values()]
+        going, staying = (
+            {place for run in runs if (run.id in run_ids) == goes for f in run.files for place in _lineage(f)}
+            for goes in (True, False)
+        )
+        self._sources = {path: to for path, to in self._sources.items() if path not in going - staying}
+        self.closed |= dict.fromkeys(
+            run.id for run in runs if run.id in run_ids and any(_lies_in(f, self._sources) for f in run.files)
+        )
+
+    def _take_workspace(self, found: messages.WorkspaceFound) -> None:
+        self._sources.pop(found.path, None)
+        if isinstance(found.content, Document):
+            self.workspace_found.emit(found.path, found.content)
+        else:
+            self.report(Problem(found.path, "error", found.content))
 
     def _request(self, request: messages.Request) -> None:
         self._workspace.expect_arrivals()
@@ -112,7 +167,12 @@ class Opener(QObject):
         self._progress, self._from_files = snapshot.status.progress, snapshot.status.problems
         if len(snapshot.runs) < len(self._workspace.entries):
             self._tidying.start()
-        self._workspace.apply(snapshot.runs)
+        self._workspace.apply([run for run in snapshot.runs if run.id not in self._to_close])
+        for run_id in self.closed.keys() & self._workspace.entries.keys():
+            del self.closed[run_id]
+        if self._to_close and not self.loader.is_busy:
+            self.loader.send(messages.Close(tuple(self._to_close)))
+            self._to_close = set()
         # A followed file that is caught in mid-write should not make the problems jump up.
         self._gather_problems(alert=self._user_is_waiting)
         self._user_is_waiting &= self.loader.is_busy
@@ -120,11 +180,24 @@ class Opener(QObject):
 
     def _gather_problems(self, alert: bool = False) -> None:
         problems = list(dict.fromkeys([*self._own, *self._from_files]))
-        if problems == self.problems:
+        if problems == self._unmasked:
             return
+        self._unmasked = problems
+        problems = list(map(masked_problem, problems))
         known = set(self.problems)
         fresh = [problem for problem in problems if problem not in known]
         self.problems = problems
         for problem in fresh if sys.stderr else ():
             print(printable(f"runview: {problem}"), file=sys.stderr)
         self.problems_changed.emit(alert and any(problem.severity != "info" for problem in fresh))
+
+
+def _lineage(file: str) -> Iterator[str]:
+    """A path, and each folder that it lies in."""
+    yield file
+    while (folder := os.path.dirname(file)) != file:
+        yield (file := folder)
+
+
+def _lies_in(file: str, sources: Mapping[str, object]) -> bool:
+    return any(place in sources for place in _lineage(file))

@@ -4,10 +4,13 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from viewer.charts.catalogue import Metric, Section, arrange, main_metrics, metrics_of
 from viewer.charts.core_history import ShadeStore
+from viewer.charts.custom import PREFIX, CustomChart
 from viewer.charts.figure import Figure, figure_of
+from viewer.charts.groups import group_id, grouped_spec
 from viewer.charts.layout import Slot, lay_out, stack
 from viewer.charts.palette import resolve_colour
 from viewer.charts.scales import Range
@@ -54,6 +57,10 @@ class Sheet(ABC):
     def has_eval_twin(self, key: str) -> bool:
         return False
 
+    def line_of(self, run_id: str) -> str:
+        """The `Line.run_id` that stands for a run."""
+        return run_id
+
     def figure(self, keys: Sequence[str], theme: Theme) -> Figure:
         return self.figure_maker(keys, theme)()
 
@@ -79,10 +86,17 @@ class CurveSheet(Sheet):
     def __init__(self, workspace: Workspace, state: ChartState) -> None:
         super().__init__(workspace, state)
         self._runs: list[ShownRun] = []
+        self._custom: dict[str, CustomChart] = {}
+        self._lineup, self._dark = workspace.lineup, False
+        # Each grouped chart, and what it was made from.
+        self._grouped: WeakKeyDictionary[ChartBuilder, tuple[object, ChartSpec]] = WeakKeyDictionary()
 
     def take_stock(self, theme: Theme, short_names: bool = True) -> None:
-        self._runs = self.workspace.shown(theme, short_names)
+        self._runs, self._dark = self.workspace.shown(theme, short_names), theme.is_dark
+        self._custom, self._lineup = dict(self.state.custom), self.workspace.lineup
         self.metrics = metrics_of([shown.run for shown in self._runs])
+        if self.metrics:
+            self.metrics |= {key: chart.as_metric(key) for key, chart in self._custom.items()}
         self.sections = arrange(self.metrics, self.state.pinned, self.state.filter)
 
     def slots(self, width: int, height: int) -> list[Slot]:
@@ -91,16 +105,45 @@ class CurveSheet(Sheet):
         return lay_out(self.sections, self.state.collapsed, remark, width, height)
 
     def spec(self, key: str, builder: ChartBuilder, most_new_points: int = sys.maxsize) -> ChartSpec:
-        state = self.state
-        return builder.build(
-            self.metrics[key], self._runs, state.x_axis, state.options(key), state.smoothing, most_new_points
-        )
+        if key not in self._custom:
+            return self._build(self.metrics[key], self._runs, builder, most_new_points)
+        spec, complaints = self._derive(key, self._custom[key], builder, most_new_points)
+        return replace(spec, notes=(*complaints, *spec.notes)) if complaints else spec
+
+    def preview(self, chart: CustomChart) -> tuple[ChartSpec, list[str]]:
+        """And what is wrong with its formulas."""
+        return self._derive(PREFIX, chart, ChartBuilder(), sys.maxsize)
+
+    def line_of(self, run_id: str) -> str:
+        entry = self.workspace.entries.get(run_id)
+        return group_id(entry.group) if entry and entry.group else run_id
+
+    def _derive(
+        self, key: str, chart: CustomChart, builder: ChartBuilder, most_new_points: int
+    ) -> tuple[ChartSpec, list[str]]:
+        runs, complaints = chart.derive(self._runs, self.metrics.keys() - self._custom.keys(), self._dark)
+        spec = self._build(chart.as_metric(key), runs, builder, most_new_points)
+        by_series = any(shown.run.id in chart.formulas for shown in runs)
+        return replace(spec, needs_key=True) if by_series else spec, complaints
+
+    def _build(
+        self, metric: Metric, runs: list[ShownRun], builder: ChartBuilder, most_new_points: int
+    ) -> ChartSpec:
+        state, how = self.state, (self._lineup.centre, self._lineup.band)
+        choices = state.x_axis, state.options(metric.key), state.smoothing
+        if not any(shown.group for shown in runs):
+            return builder.build(metric, runs, *choices, most_new_points)
+        source, known = (metric.key, metric.title, runs, choices, how), self._grouped.get(builder)
+        if known is None or known[0] != source:
+            known = self._grouped[builder] = source, grouped_spec(metric, runs, *choices, how)
+        return known[1]
 
     def absence(self) -> str:
         if self.metrics:
             return f"No metric matches “{self.state.filter}”."
         if any(entry.run.series for entry in self.workspace.entries.values()):
-            return "No run with curves is shown. Tick one in the list."
+            remedy = "Change the run filter, or tick" if self._lineup.filter else "Tick"
+            return f"No run with curves is shown. {remedy} one in the list."
         return "These runs have logged no curves."
 
     def fitted_x_ranges(self, specs: Sequence[ChartSpec]) -> list[Range]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSizePolicy, QSlider, QToolBar, QWidget
 
@@ -56,6 +56,8 @@ class Toolbar(QToolBar):
         self.smoothing.valueChanged.connect(self._smooth)
         self.filter.textChanged.connect(state.set_filter)
         workspace.changed.connect(self._offer_axes)
+        state.drawing_changed.connect(self._show_state)
+        state.arrangement_changed.connect(self._show_state)
         self._offer_axes()
 
     def _offer_axes(self) -> None:
@@ -63,8 +65,8 @@ class Toolbar(QToolBar):
         self._chart_controls.setVisible(bool(runs))
         axes = [axis for axis in _BUILT_IN if axis == STEP or any(map(axis.is_known_to, runs))]
         axes += [XAxis(metric.title, True) for key, metric in metrics_of(runs).items() if key != "epoch"]
-        if self._state.x_axis not in axes:
-            self._state.set_x_axis(STEP)
+        # A restored axis may belong to runs that are still loading. Its charts say that it is missing.
+        axes += [self._state.x_axis] * (self._state.x_axis not in axes)
         if axes != self._axes:
             self._axes = axes
             self.x_axis.clear()
@@ -72,9 +74,19 @@ class Toolbar(QToolBar):
             self.x_axis.view().setMinimumWidth(260 if runs else 0)
         self.x_axis.setCurrentIndex(axes.index(self._state.x_axis))
 
+    def _show_state(self) -> None:
+        """For changes that came from elsewhere, such as a workspace or a finding."""
+        state = self._state
+        if self._axes[self.x_axis.currentIndex()] != state.x_axis:
+            self._offer_axes()
+        with QSignalBlocker(self.smoothing), QSignalBlocker(self.filter):
+            self.smoothing.setValue(round(state.smoothing * 100))
+            self._amount.setText(f"{state.smoothing:.2f}")
+            if self.filter.text() != state.filter:
+                self.filter.setText(state.filter)
+
     def _choose_axis(self, index: int) -> None:
         self._state.set_x_axis(self._axes[index])
 
     def _smooth(self, percent: int) -> None:
-        self._amount.setText(f"{percent / 100:.2f}")
         self._state.set_smoothing(percent / 100)

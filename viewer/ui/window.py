@@ -7,7 +7,6 @@ from PySide6.QtCore import QByteArray, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
 
-from viewer.charts.x_axis import XAxis
 from viewer.model.problem import Problem
 from viewer.ui.appearance import Appearance
 from viewer.ui.background import Background
@@ -15,8 +14,12 @@ from viewer.ui.chart_state import ChartState
 from viewer.ui.commands import Commands
 from viewer.ui.dialogs.failure import show_message
 from viewer.ui.drops import DropHint, local_paths
+from viewer.ui.entry import Entry
 from viewer.ui.icons import app_icon
+from viewer.ui.inspector import Inspector
+from viewer.ui.keeper import Keeper
 from viewer.ui.monitor import Monitor
+from viewer.ui.navigation import Navigation
 from viewer.ui.opener import Opener
 from viewer.ui.panels.charts import ChartGrid
 from viewer.ui.panels.compare import ComparePage
@@ -33,7 +36,7 @@ from viewer.ui.sheets import CurveSheet
 from viewer.ui.status import StatusBar
 from viewer.ui.text import one_line
 from viewer.ui.toolbar import Toolbar
-from viewer.ui.workspace import Entry, Workspace
+from viewer.ui.workspace import Workspace
 
 _FIRST_SIZE = QSize(1500, 900)
 # Room for the title bar and borders, whose size is not known until the window shows.
@@ -59,6 +62,8 @@ class MainWindow(QMainWindow):
         self.tabs = Tabs(pages)
         self.hardware = HardwarePanel(self.workspace, self.monitor, self.appearance)
         self.problems, self.status = ProblemsPanel(self.appearance), StatusBar()
+        self.inspector, self.navigation = Inspector(self.workspace, self), Navigation(self)
+        self.keeper = Keeper(self)
         self.commands = commands = Commands(self)
         buttons = (
             commands.open,
@@ -120,8 +125,10 @@ class MainWindow(QMainWindow):
         for grid in (self.grid, self.system):
             grid.export_requested.connect(commands.export_figure)
             grid.copy_requested.connect(commands.copy_figure)
-            grid.point_clicked.connect(self._show_line_of_point)
+            grid.point_clicked.connect(self.navigation.show_line_of_point)
             grid.state.cursor_changed.connect(self._replay_hardware)
+        self.grid.edit_requested.connect(commands.edit_chart)
+        self.sidebar.findings.chosen.connect(self.navigation.show_finding)
         self.status.follow_button.clicked.connect(commands.follow.trigger)
         self.hardware.export_requested.connect(partial(commands.export_figure, "hardware"))
         self.hardware.snapshot_requested.connect(commands.save_snapshot)
@@ -176,6 +183,7 @@ class MainWindow(QMainWindow):
     def show_following(self) -> None:
         on = self.commands.follow.isChecked()
         self.opener.follow(on)
+        self.console.follow_files(on)
         self.status.show_following(on, self.appearance.theme.warning)
 
     def focus_filter(self) -> None:
@@ -222,7 +230,9 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._remember()
+        self.keeper.remember()
         self.hide()
+        self.inspector.stop()
         self.monitor.stop()
         self.recording.finish()
         self.console.stop()
@@ -271,10 +281,6 @@ class MainWindow(QMainWindow):
         settings.show_hardware = self.commands.show_hardware.isChecked()
         self.welcome.show_recent(settings.recent)
         self.background.write(None, partial(self._settings_file.save, deepcopy(settings)))
-
-    def _show_line_of_point(self, key: str, axis: XAxis, x: float) -> None:
-        if self.console.show_point(key, axis, x):
-            self.tabs.show_page(self.console)
 
     def _replay_hardware(self) -> None:
         state = self.front_grid.state

@@ -1,53 +1,31 @@
 """The open runs, and how the user has dressed them."""
 
-import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from viewer.analysis.direction import flip
-from viewer.analysis.progress import Progress, Sightings, progress_of
-from viewer.charts.labels import short_labels
+from viewer.analysis.direction import Direction, flip, with_direction
 from viewer.charts.palette import Colour, least_used_hue, resolve_colour
 from viewer.charts.spec import ShownRun
 from viewer.model.run import Run
+from viewer.model.secrets import masked_text
+from viewer.model.workspace_file import Looks
+from viewer.ui.entry import Entry
+from viewer.ui.lineup import Lineup
 from viewer.ui.theme import Theme
 
 _AGEING_MILLISECONDS = 20_000
 
 
-@dataclass(eq=False)
-class Entry:
-    run: Run
-    colour: Colour
-    visible: bool = True
-    given_name: str | None = None
-    short_name: str = ""
-    sightings: Sightings = field(default_factory=Sightings)
-    _progress: Progress | None = None
-
-    @property
-    def has_charts(self) -> bool:
-        return bool(self.run.series or self.run.system)
-
-    @property
-    def progress(self) -> Progress:
-        self._progress = self._progress or progress_of(self.run, time.time(), self.sightings)
-        return self._progress
-
-    def age(self) -> None:
-        self._progress = None
-
-    @property
-    def name(self) -> str:
-        return self.given_name or self.run.name
-
-
 class Workspace(QObject):
     # The runs, their data or their looks.
     changed = Signal()
+    # The user has changed their looks. It follows `changed`.
+    dressed = Signal()
+    findings_changed = Signal()
     selection_changed = Signal()
     highlight_changed = Signal()
     secrets_changed = Signal()
@@ -64,7 +42,12 @@ class Workspace(QObject):
         self._selected_id: str | None = None
         self._chosen_by_user = False
         # A run can be gone for a moment, as when its reader restarts. It comes back as it was.
-        self._absent: dict[str, tuple[Colour, bool, str | None]] = {}
+        self.absent: dict[str, Looks] = {}
+        # Those whose colour a saved workspace has fixed.
+        self._recalled: set[str] = set()
+        self.lineup = Lineup()
+        self.colour_key: list[tuple[Colour, str]] = []
+        self.filter_complaint = ""
         self._closing: set[str] = set()
         self._ageing = QTimer(self, interval=_AGEING_MILLISECONDS)
         self._ageing.timeout.connect(self.age)
@@ -80,6 +63,7 @@ class Workspace(QObject):
                 entry.run,
                 entry.short_name if short else entry.name,
                 resolve_colour(entry.colour, theme.is_dark),
+                entry.group,
             )
             for entry in self.entries.values()
             if entry.visible
@@ -91,21 +75,26 @@ class Workspace(QObject):
             return
         for run_id in self.entries.keys() - {run.id for run in runs}:
             gone = self.entries.pop(run_id)
-            self._absent[run_id] = gone.colour, gone.visible or run_id in self._closing, gone.given_name
+            self.absent[run_id] = replace(gone.looks, visible=gone.is_ticked or run_id in self._closing)
             self._closing.discard(run_id)
         arrivals = []
         # Runs without curves draw no line, so they do not use up the most distinct colours.
-        in_use = Counter(entry.colour for entry in self.entries.values() if entry.run.series)
+        in_use = Counter(entry.own_colour for entry in self.entries.values() if entry.run.series)
         for run in runs:
             entry = self.entries.get(run.id)
             if entry is None:
-                colour, visible, given_name = self._absent.pop(run.id, (0, True, None))
-                entry = self.entries[run.id] = Entry(replace(run, series={}), colour, visible, given_name)
+                entry = self.entries[run.id] = Entry(replace(run, series={}), 0)
+                entry.wear(self.absent.pop(run.id, Looks()))
                 arrivals.append(entry)
             if run.series and not entry.run.series:
-                if isinstance(entry.colour, int) and in_use[entry.colour]:
-                    entry.colour = least_used_hue(in_use)
-                in_use[entry.colour] += 1
+                if (
+                    isinstance(entry.own_colour, int)
+                    and in_use[entry.own_colour]
+                    and run.id not in self._recalled
+                ):
+                    entry.own_colour = least_used_hue(in_use)
+                self._recalled.discard(run.id)
+                in_use[entry.own_colour] += 1
             if run is not entry.run:
                 entry.run = run
                 entry.sightings.note(run)
@@ -142,33 +131,54 @@ class Workspace(QObject):
             self.highlighted_id = run_id
             self.highlight_changed.emit()
 
+    def recall(self, looks: Mapping[str, Looks]) -> None:
+        """These runs are on their way."""
+        self.absent |= looks
+        self._recalled = set(looks)
+
     def set_visible(self, run_ids: Iterable[str], visible: bool) -> None:
         for entry in self._known(run_ids):
-            entry.visible = visible
-        self._announce()
+            entry.is_ticked = visible
+        self._announce_looks()
 
     def solo(self, run_ids: Iterable[str]) -> None:
         """Show only these. If that is already so, show all again."""
-        chosen = self._known(run_ids)
-        already = {entry for entry in self.entries.values() if entry.visible} == set(chosen)
+        chosen = set(self._known(run_ids))
+        already = {entry for entry in self.entries.values() if entry.is_ticked} == chosen
         for entry in self.entries.values():
-            entry.visible = already or entry in chosen
-        self._announce()
+            entry.is_ticked = already or entry in chosen
+        self._announce_looks()
 
     def rename(self, run_id: str, name: str) -> None:
         """An empty name brings back the run's own."""
         for entry in self._known([run_id]):
-            entry.given_name = name.strip() if name.strip() != entry.run.name else None
-        self._announce()
+            entry.given_name = name.strip() if name.strip() not in (entry.usual_name, "") else None
+        self._announce_looks()
 
     def recolour(self, run_ids: Iterable[str], colour: Colour) -> None:
         for entry in self._known(run_ids):
-            entry.colour = colour
-        self._announce()
+            entry.own_colour = colour
+        self._announce_looks()
+
+    def annotate(self, run_id: str, note: str) -> None:
+        for entry in self._known([run_id]):
+            entry.note = note.strip()
+        self._announce_looks()
+
+    def line_up(self, **changes: Any) -> None:
+        self.lineup = replace(self.lineup, **changes)
+        self._announce_looks()
+
+    def safe_text(self, text: str) -> str:
+        return text if self.secrets_revealed else masked_text(text)
 
     def flip(self, name: str) -> None:
         self.flipped = flip(self.flipped, name)
-        self.changed.emit()
+        self._announce_looks()
+
+    def set_direction(self, name: str, direction: Direction) -> None:
+        self.flipped = with_direction(self.flipped, name, direction)
+        self._announce_looks()
 
     def reveal_secrets(self, revealed: bool) -> None:
         self.secrets_revealed = revealed
@@ -177,9 +187,11 @@ class Workspace(QObject):
     def _known(self, run_ids: Iterable[str]) -> list[Entry]:
         return [self.entries[run_id] for run_id in run_ids if run_id in self.entries]
 
+    def _announce_looks(self) -> None:
+        self._announce()
+        self.dressed.emit()
+
     def _announce(self) -> None:
-        entries = list(self.entries.values())
-        for entry, label in zip(entries, short_labels([entry.name for entry in entries]), strict=True):
-            entry.short_name = entry.given_name or label
+        self.colour_key, self.filter_complaint = self.lineup.dress(list(self.entries.values()), self.flipped)
         self.highlight(self.highlighted_id)
         self.changed.emit()

@@ -16,6 +16,7 @@ _POINTER = (
     ("Zoom to a box", "Shift+drag"),
     ("Reset the zoom", "Double-click"),
     ("Select a run", "Click its line"),
+    ("Go to the line of output", "Click a point of it"),
     ("Scroll", "Wheel over a heading"),
 )
 

@@ -11,8 +11,9 @@ from viewer.charts.figure import Panel
 from viewer.charts.ticks import Tick, ticks
 from viewer.ui.export.markers import paint_markers
 from viewer.ui.export.page import Face, Page
-from viewer.ui.plots.curves import CurvePainter, Viewport, line_pen
+from viewer.ui.plots.curves import CurvePainter, line_pen
 from viewer.ui.plots.shades import paint_scale, paint_shades
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import BODY_PIXELS, SMALL_PIXELS
 
 _HEADING, _TOP, _RIGHT, _TICK_ROW = 19, 5, 8, 19
@@ -22,12 +23,12 @@ _SCALE_WIDTH = 60
 
 
 class PanelPainter:
-    def __init__(self, panel: Panel, cell: QRectF, with_heading: bool) -> None:
-        """Panels side by side agree on `with_heading`, so that their plots line up."""
+    def __init__(self, panel: Panel, cell: QRectF, head: int) -> None:
+        """Panels side by side agree on `head`, the room above the plot, so that their plots line up."""
         self._panel, self.cell = panel, cell
         self._label_face, self._tick_face = Face(SMALL_PIXELS), Face(11)
         self._y = panel.y_range or panel.spec.fitted_y(panel.x_range)
-        self._top = round(cell.top() + _TOP + _HEADING * with_heading)
+        self._top = round(cell.top() + _TOP + head)
         foot = _TICK_ROW + self._label_face.line_height * bool(panel.x_label)
         self._height = max(round(cell.bottom() - foot - self._top), 10)
         self._y_ticks = self._ticks_up()
@@ -41,8 +42,10 @@ class PanelPainter:
         self.gutter = len(self._y_label) * self._label_face.line_height + _LABEL_GAP + widest + _TICK_GAP
 
     @staticmethod
-    def needs_heading(panel: Panel) -> bool:
-        return bool(panel.heading or panel.spec.notes or panel.spec.history)
+    def head_of(panel: Panel, cell: QRectF) -> int:
+        notes = _own_lines(panel, cell)
+        has_heading = panel.heading or panel.spec.history or (panel.spec.notes and not notes)
+        return _HEADING * bool(has_heading) + len(notes) * Face(11).line_height
 
     def paint(self, page: Page, gutter: float, markers: dict[str, int], density: float) -> QRectF:
         """Returns the plot's area."""
@@ -113,7 +116,11 @@ class PanelPainter:
     def _paint_heading(self, page: Page, area: QRectF) -> None:
         spec, theme, face = self._panel.spec, page.theme, self._tick_face
         above = QRectF(area.left(), self.cell.top(), area.width(), _HEADING)
-        used = page.write(above, "end", " · ".join(spec.notes), theme.warning, face)
+        notes = _own_lines(self._panel, self.cell)
+        top = area.top() - _TOP - len(notes) * face.line_height
+        page.write_lines(QRectF(self.cell.left(), top, area.right() - self.cell.left(), 0), "end", notes, theme.warning, face)
+        wide = above.adjusted(self.cell.left() - area.left(), 0, 0, 0)
+        used = 0 if notes else page.write(wide, "end", " · ".join(spec.notes), theme.warning, face)
         if spec.history:
             low, high = spec.history.scale_labels
             bar = min(_SCALE_WIDTH, area.width() / 8)
@@ -136,6 +143,13 @@ class PanelPainter:
         beside = QRectF(-_TOP, 0, area.height() + 2 * _TOP, 0)
         page.write_lines(beside, "middle", self._y_label, page.theme.text, face)
         painter.restore()
+
+
+def _own_lines(panel: Panel, cell: QRectF) -> list[str]:
+    """The notes, where they do not fit beside the heading."""
+    notes, face, width = " · ".join(panel.spec.notes), Face(11), cell.width() - _RIGHT - 1
+    fits = face.width(notes) + Face(BODY_PIXELS, True).width(panel.heading) + 8 <= width
+    return [] if fits else face.wrapped(notes, width, 3)
 
 
 def _rows(view: Viewport, labelled: list[Tick]) -> list[float]:

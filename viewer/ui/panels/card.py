@@ -6,11 +6,11 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
+from viewer.analysis.direction import Direction, direction_of
 from viewer.charts.cursor import Reading, readings_at
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartBuilder, ChartSpec
 from viewer.model.units import format_number
-from viewer.ui.chart_state import ChartState
 from viewer.ui.controls import STRETCH, column, quiet_button, row
 from viewer.ui.icons import icon
 from viewer.ui.panels.chart_key import ChartKey
@@ -21,6 +21,10 @@ from viewer.ui.text import ElidedLabel, describe, tooltip
 from viewer.ui.theme import SMALL_PIXELS, Theme
 
 _CURSOR_REACH_PIXELS = 8
+_DIRECTIONS: tuple[tuple[str, Direction], ...] = (
+    ("Lo&wer Is Better", "lower"),
+    ("&Higher Is Better", "higher"),
+)
 
 
 class Card(QFrame):
@@ -29,11 +33,13 @@ class Card(QFrame):
     clicked = Signal(object)
     export_requested = Signal(str)
     copy_requested = Signal(str)
+    edit_requested = Signal(str)
 
-    def __init__(self, state: ChartState, parent: QWidget) -> None:
+    def __init__(self, sheet: Sheet, parent: QWidget) -> None:
         super().__init__(parent)
         self.setObjectName("card")
-        self._state = state
+        self._sheet = sheet
+        self._state = state = sheet.state
         self._builder = ChartBuilder()
         self.key = ""
         self.spec: ChartSpec | None = None
@@ -83,7 +89,8 @@ class Card(QFrame):
         self.chart.box.clicked.connect(self._announce_click)
         self.chart.viewport().installEventFilter(self)
 
-    def rebuild(self, sheet: Sheet, key: str, most_new_points: int) -> None:
+    def rebuild(self, key: str, most_new_points: int) -> None:
+        sheet = self._sheet
         state, metric, self.key = self._state, sheet.metrics[key], key
         options = state.options(key)
         spec = sheet.spec(key, self._builder, most_new_points)
@@ -93,10 +100,9 @@ class Card(QFrame):
         self.title.setText(spec.title)
         self.title.setToolTip(tooltip("\n".join(metric.names[:20])))
         self.chart.setAccessibleName(f"Chart of {spec.title}")
-        self._dash_key.setText(
-            " · ".join(f"{dash_name(variant)}: {name}" for variant, name in spec.dashed.items())
-        )
-        self._dash_key.setVisible(bool(spec.dashed))
+        meanings = [spec.summary, *(f"{dash_name(variant)}: {name}" for variant, name in spec.dashed.items())]
+        self._dash_key.setText(" · ".join(filter(None, meanings)))
+        self._dash_key.setVisible(any(meanings))
         self.notes.setText(" · ".join(spec.notes))
         self.notes.setToolTip(tooltip("\n".join(spec.notes)))
         self.notes.setVisible(bool(spec.notes))
@@ -176,6 +182,16 @@ class Card(QFrame):
         action.setChecked(smoothed)
         action.setEnabled(state.smoothing > 0)
         menu.addAction("&Reset Zoom", state.reset_view)
+        menu.addSeparator()
+        if key in state.custom:
+            menu.addAction("E&dit Chart…", partial(self.edit_requested.emit, key))
+            menu.addAction("Re&move Chart", partial(state.set_custom, key, None))
+        elif self.spec and self.spec.unit is None:
+            workspace, name = self._sheet.workspace, self.spec.title
+            for text, direction in _DIRECTIONS:
+                action = menu.addAction(text, partial(workspace.set_direction, name, direction))
+                action.setCheckable(True)
+                action.setChecked(direction_of(name, workspace.flipped) == direction)
         menu.addSeparator()
         menu.addAction("&Copy as Image", lambda: self.copy_requested.emit(f"chart:{key}"))
         menu.addAction("&Export…", lambda: self.export_requested.emit(f"chart:{key}"))

@@ -41,6 +41,7 @@ class _Stale(IntFlag):
 class ChartGrid(QAbstractScrollArea):
     export_requested = Signal(str)
     copy_requested = Signal(str)
+    edit_requested = Signal(str)
     # The chart's key, its XAxis, and the point's x. Its run is the selected one.
     point_clicked = Signal(str, object, float)
 
@@ -99,7 +100,7 @@ class ChartGrid(QAbstractScrollArea):
         self._outdated = [key for key in dict.fromkeys(wanted) if key in self.cards]
         for key in list(self._outdated):
             card = self.cards[key]
-            card.rebuild(self.sheet, key, _NEW_POINTS_PER_TURN)
+            card.rebuild(key, _NEW_POINTS_PER_TURN)
             self._outdated.remove(key)
             self._outdated += [] if card.spec and card.spec.is_whole else [key]
             until -= card.chart.curves.first_paint_seconds
@@ -125,6 +126,18 @@ class ChartGrid(QAbstractScrollArea):
     def zoom(self, factor: float) -> None:
         if self._built():
             self.state.set_x_range(zoomed(self.x_ranges()[0], factor, 0.5))
+
+    def reveal(self, key: str) -> None:
+        """Bring a chart into sight."""
+        self.sheet.take_stock(self._appearance.theme)
+        self.state.collapsed -= {s.title for s in self.sheet.sections if any(m.key == key for m in s.metrics)}
+        self.state.maximise(key if self.state.maximised else None)
+        self._arrange()
+        bar = self.verticalScrollBar()
+        for slot in (slot for slot in self._slots if slot.key == key and slot.kind == "chart"):
+            if not bar.value() <= slot.top <= bar.value() + bar.pageStep() - slot.height:
+                bar.setValue(slot.top - GAP)
+        self.refresh()
 
     def rearrange(self) -> None:
         self._invalidate(_Stale.ARRANGEMENT)
@@ -226,7 +239,8 @@ class ChartGrid(QAbstractScrollArea):
     def _fresh_card(self) -> Card:
         if self._spare_cards:
             return self._spare_cards.pop()
-        card = Card(self.state, self.viewport())
+        card = Card(self.sheet, self.viewport())
+        card.edit_requested.connect(self.edit_requested)
         card.pointed.connect(self._follow_pointer)
         card.clicked.connect(self._take_click)
         card.export_requested.connect(self.export_requested)
@@ -288,18 +302,24 @@ class ChartGrid(QAbstractScrollArea):
             self._workspace.select(run_id)
 
     def _show_highlight(self) -> None:
-        wanted = self._workspace.highlighted_id or self._pointed_id
+        run_id = self._workspace.highlighted_id
+        wanted = self.sheet.line_of(run_id) if run_id else self._pointed_id
         for card in self.cards.values():
             # A run that is pointed at has nothing to do with a chart of GPUs, nor a GPU with the loss.
             has_line = card.spec and any(line.run_id == wanted for line in card.spec.lines)
-            is_run = wanted in self._workspace.entries and card.spec and card.spec.unit is None
+            is_run = (
+                wanted in self._workspace.entries
+                and card.spec
+                and card.spec.unit is None
+                and not card.spec.needs_key
+            )
             card.chart.curves.highlight(wanted if has_line or is_run else None)
 
     def _show_cursor(self) -> None:
         selected = self._workspace.selected
         run_id = self._workspace.highlighted_id or self._pointed_id or (selected.run.id if selected else None)
         for card in self.cards.values():
-            card.show_cursor(self.state.cursor, run_id)
+            card.show_cursor(self.state.cursor, run_id and self.sheet.line_of(run_id))
         self._show_readout()
 
     def _show_readout(self) -> None:

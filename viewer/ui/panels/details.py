@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction, QColor, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTreeWidget, QTreeWidgetItem
 
 from viewer.model.run import Run
+from viewer.model.secrets import masked_settings
 from viewer.model.units import format_setting
 from viewer.ui.appearance import Appearance
 from viewer.ui.icons import icon
@@ -24,6 +25,7 @@ class Details(QTreeWidget):
     def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
         super().__init__()
         self._workspace, self._appearance = workspace, appearance
+        self._source: object = None
         self._shown: object = None
         self._collapsed = {"Packages"}
         self.setAccessibleName("Details of the selected run")
@@ -36,7 +38,7 @@ class Details(QTreeWidget):
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.setMinimumHeight(120)
+        self.setMinimumHeight(70)
         copy = QAction("&Copy", self)
         copy.setShortcut(QKeySequence.StandardKey.Copy)
         copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
@@ -45,7 +47,12 @@ class Details(QTreeWidget):
         self.itemClicked.connect(self._toggle_group)
         self.itemExpanded.connect(self._note_fold)
         self.itemCollapsed.connect(self._note_fold)
-        for signal in (workspace.changed, workspace.selection_changed, appearance.changed):
+        for signal in (
+            workspace.changed,
+            workspace.selection_changed,
+            workspace.secrets_changed,
+            appearance.changed,
+        ):
             signal.connect(self._refresh)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -54,7 +61,11 @@ class Details(QTreeWidget):
 
     def _refresh(self) -> None:
         entry, theme = self._workspace.selected, self._appearance.theme
-        groups = _groups(entry.run) if entry else {}
+        source = entry and entry.run, theme, self._workspace.secrets_revealed
+        if source == self._source:
+            return
+        self._source = source
+        groups = _groups(entry.run, self._workspace.secrets_revealed) if entry else {}
         if (groups, theme) == self._shown:
             return
         self._shown, scrolled = (groups, theme), self.verticalScrollBar().value()
@@ -102,8 +113,9 @@ class Details(QTreeWidget):
             QApplication.clipboard().setText(item.data(0, _WHOLE))
 
 
-def _groups(run: Run) -> dict[str, list[_Row]]:
+def _groups(run: Run, revealed: bool) -> dict[str, list[_Row]]:
     def settings(values: dict[str, object]) -> list[_Row]:
+        values = values if revealed else masked_settings(values)
         return [(name, format_setting(name, value), str(value)) for name, value in values.items()]
 
     outcome = {

@@ -1,5 +1,7 @@
 """The hardware panel: the selected run's machine at the cursor's moment, or this one, live."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QPushButton, QScrollArea, QWidget
@@ -77,6 +79,7 @@ class HardwarePanel(QWidget):
         for signal in (
             workspace.changed,
             workspace.selection_changed,
+            workspace.secrets_changed,
             monitor.sampled,
         ):
             signal.connect(self.refresh)
@@ -131,7 +134,12 @@ class HardwarePanel(QWidget):
 
     def _of_selected(self) -> tuple[Machine | None, str]:
         selected = self._workspace.selected
-        return replay(selected.run, self._cursor) if selected else (None, "")
+        machine, moment = replay(selected.run, self._cursor) if selected else (None, "")
+        if machine:
+            safe = self._workspace.safe_text
+            details = {label: safe(text) for label, text in machine.details.items()}
+            machine = replace(machine, command=machine.command and safe(machine.command), details=details)
+        return machine, moment
 
     def _recolour(self) -> None:
         self.machine = None

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from viewer.charts.cursor import Reading
 from viewer.charts.spec import ChartSpec
-from viewer.model.units import format_exact
+from viewer.model.units import format_exact, format_number
 from viewer.ui.text import one_line
 from viewer.ui.theme import LIGHT, SMALL_PIXELS, Theme, font
 
@@ -43,14 +43,14 @@ class Readout(QWidget):
         kept = sorted(range(len(ranked)), key=lambda index: ranked[index].line.run_id != highlighted)[
             :_MOST_ROWS
         ]
-        several_series = any(line.variant for line in spec.lines)
+        several_series = not spec.needs_key and any(line.variant for line in spec.lines)
         self.rows = [
             (
                 reading,
                 one_line(
                     f"{reading.line.label} · {reading.line.name}" if several_series else reading.line.label
                 ),
-                "" if reading.x == x else f"at {spec.format_x(reading.x)}",
+                _aside(reading, spec, x),
             )
             for reading in (ranked[index] for index in sorted(kept))
         ]
@@ -110,3 +110,13 @@ class Readout(QWidget):
             max((metrics.horizontalAdvance(row[n]) for row in texts), default=0) for n in range(3)
         )
         return min(label, _WIDEST_LABEL) + _GAP, value, place and place + 8
+
+
+def _aside(reading: Reading, spec: ChartSpec, x: float) -> str:
+    """Where the point lies, if not at the cursor; for a group, its band and how many runs reach here."""
+    line, asides = reading.line, [] if reading.x == x else [f"at {spec.format_x(reading.x)}"]
+    if line.counts is not None:
+        index = int(line.trace.all_x.searchsorted(reading.x))
+        asides += [" to ".join(format_number(edge.values[index]) for edge in line.band)] * bool(line.band)
+        asides.append(f"n = {line.counts[index]:.0f}")
+    return ", ".join(asides)

@@ -7,20 +7,23 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
 
+from viewer.analysis.findings import Finding
 from viewer.charts.palette import resolve_colour
 from viewer.model.units import format_number
 from viewer.ui.appearance import Appearance
+from viewer.ui.entry import Entry
 from viewer.ui.icons import icon, paint_icon, tinted_icon
+from viewer.ui.panels.findings import severity_colour
 from viewer.ui.panels.run_status import state_colour
 from viewer.ui.text import one_line, tooltip
 from viewer.ui.theme import SMALL_PIXELS, font
-from viewer.ui.workspace import Entry, Workspace
+from viewer.ui.workspace import Workspace
 
 Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
-NAME, STEP, LOSS, STATE = range(4)
-_HEADINGS = ("Name", "Step", "Loss", "")
+NAME, STEP, LOSS, STATE, BADGE = range(5)
+_HEADINGS = ("Name", "Step", "Loss", "", "")
 _STATE_ICONS = {"live": "record", "finished": "check", "failed": "close", "quiet": "pause"}
 
 
@@ -29,16 +32,12 @@ class RunModel(QAbstractTableModel):
         super().__init__(parent)
         self._workspace, self._appearance = workspace, appearance
         self.entries: list[Entry] = []
-        self._filter = ""
         self._figures = font(SMALL_PIXELS, figures=True)
         workspace.changed.connect(self._synchronise)
         workspace.highlight_changed.connect(self._repaint)
+        workspace.findings_changed.connect(self._repaint)
         workspace.aged.connect(self._repaint)
         appearance.changed.connect(self._repaint)
-
-    def set_filter(self, text: str) -> None:
-        self._filter = text
-        self._synchronise()
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.entries)
@@ -64,8 +63,16 @@ class RunModel(QAbstractTableModel):
                 return entry.name
             case _Role.AccessibleTextRole if column == NAME:
                 return entry.name if entry.visible else f"{entry.name}, hidden"
+            case _Role.ToolTipRole | _Role.AccessibleTextRole if column == BADGE:
+                titles = self._workspace.safe_text("\n".join(finding.title for finding in troubles(entry)))
+                return tooltip(titles) if role == _Role.ToolTipRole else titles
+            case _Role.DecorationRole if column == BADGE and (found := troubles(entry)):
+                shape = "alert-octagon" if found[0].severity == "error" else "alert"
+                return tinted_icon(shape, severity_colour(found[0].severity, theme))
             case _Role.ToolTipRole:
-                return tooltip(f"{entry.name}\n{entry.run.path}\n{entry.progress}".rstrip())
+                return tooltip(
+                    "\n".join(filter(None, (entry.name, entry.run.path, str(entry.progress), entry.note)))
+                )
             case _Role.AccessibleTextRole if column == STATE:
                 return str(entry.progress)
             case _Role.DecorationRole if column == STATE and entry.has_charts:
@@ -94,10 +101,7 @@ class RunModel(QAbstractTableModel):
 
     def _synchronise(self) -> None:
         """Rows are added and removed one stretch at a time, so the selection and an open editor survive."""
-        words = self._filter.lower().split()
-        wanted = [
-            e for e in self._workspace.entries.values() if all(word in e.name.lower() for word in words)
-        ]
+        wanted = [entry for entry in self._workspace.entries.values() if entry.matches]
         staying = set(wanted)
         for first, last in reversed(_stretches([entry not in staying for entry in self.entries])):
             self.beginRemoveRows(_ROOT, first, last)
@@ -118,7 +122,7 @@ class RunModel(QAbstractTableModel):
     def _repaint(self) -> None:
         if self.entries:
             self.dataChanged.emit(
-                self.index(0, 0), self.index(len(self.entries) - 1, STATE), [_Role.DisplayRole]
+                self.index(0, 0), self.index(len(self.entries) - 1, BADGE), [_Role.DisplayRole]
             )
 
 
@@ -127,6 +131,10 @@ def cell_text(entry: Entry, column: int) -> str:
         return one_line(entry.short_name)
     value = entry.run.last_step if column == STEP else _last_loss(entry) if column == LOSS else None
     return "" if value is None else format_number(value)
+
+
+def troubles(entry: Entry) -> list[Finding]:
+    return [finding for finding in entry.findings or () if finding.severity != "info"]
 
 
 def _last_loss(entry: Entry) -> float | None:

@@ -4,15 +4,25 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QKeySequence, QMouseEvent
-from PySide6.QtWidgets import QApplication, QColorDialog, QHeaderView, QMenu, QSizePolicy, QTreeView, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QColorDialog,
+    QHeaderView,
+    QInputDialog,
+    QMenu,
+    QSizePolicy,
+    QTreeView,
+    QWidget,
+)
 
 from viewer.charts.palette import HUE_NAMES, resolve_colour
 from viewer.ui.appearance import Appearance
+from viewer.ui.entry import Entry
 from viewer.ui.icons import swatch
-from viewer.ui.panels.run_model import LOSS, NAME, STATE, STEP, RunModel, cell_text
-from viewer.ui.workspace import Entry, Workspace
+from viewer.ui.panels.run_model import BADGE, LOSS, NAME, STATE, STEP, RunModel, cell_text, troubles
+from viewer.ui.workspace import Workspace
 
-_TICK_BOX_WIDTH, _ICON_WIDTH = 26, 22
+_TICK_BOX_WIDTH, _ICON_WIDTH = 26, 20
 
 
 class RunList(QTreeView):
@@ -40,18 +50,22 @@ class RunList(QTreeView):
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         self.header().setMinimumSectionSize(_ICON_WIDTH)
-        self.setColumnWidth(STATE, _ICON_WIDTH)
+        for column in (STATE, BADGE):
+            self.setColumnWidth(column, _ICON_WIDTH)
+        self.setColumnHidden(BADGE, True)
 
         self.toggle_action = self._action("Show or &Hide", "Space", self._toggle)
         self.solo_action = self._action("Show &Only This", "S", self._solo)
         self.show_all_action = self._action("Show &All", "A", self._show_all)
         self.rename_action = self._action("&Rename", "F2", self._rename)
+        self.note_action = self._action("&Note…", "N", self._edit_note)
         self.copy_path_action = self._action("Copy &Path", "Ctrl+C", self._copy_path)
         self.close_action = self._action("&Close", "Del", self.close_chosen)
         # Actions that the window adds to the menu.
         self.extra_actions: list[QAction] = []
         self.selectionModel().currentRowChanged.connect(self._select_row)
         workspace.changed.connect(self._fit)
+        workspace.findings_changed.connect(self._show_badges)
         workspace.selection_changed.connect(self._show_selection)
 
     def sizeHint(self) -> QSize:
@@ -80,7 +94,7 @@ class RunList(QTreeView):
     def fill_menu(self, menu: QMenu) -> None:
         menu.addActions([self.toggle_action, self.solo_action, self.show_all_action])
         menu.addSeparator()
-        menu.addAction(self.rename_action)
+        menu.addActions([self.rename_action, self.note_action])
         colours = menu.addMenu("Co&lour")
         for hue, name in enumerate(HUE_NAMES):
             shade = resolve_colour(hue, self._appearance.theme.is_dark)
@@ -135,12 +149,16 @@ class RunList(QTreeView):
         return action
 
     def _fit(self) -> None:
+        sample = self.runs.entries[:: len(self.runs.entries) // 200 + 1]
         for column in (STEP, LOSS):
-            longest = max((len(cell_text(entry, column)) for entry in self.runs.entries), default=0)
+            longest = max((len(cell_text(entry, column)) for entry in sample), default=0)
             self.setColumnHidden(column, not longest)
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance("0") * max(longest, 4) + 10)
         self.updateGeometry()
         self._show_selection()
+
+    def _show_badges(self) -> None:
+        self.setColumnHidden(BADGE, not any(map(troubles, self._workspace.entries.values())))
 
     def _select_row(self, current: QModelIndex) -> None:
         if current.isValid():
@@ -169,6 +187,17 @@ class RunList(QTreeView):
     def _rename(self) -> None:
         if self.currentIndex().isValid():
             self.edit(self.currentIndex().siblingAtColumn(NAME))
+
+    def _edit_note(self) -> None:
+        if entry := self._workspace.selected:
+            dialog = QInputDialog(self)
+            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            dialog.setOption(QInputDialog.InputDialogOption.UsePlainTextEditForTextInput)
+            dialog.setWindowTitle("Note")
+            dialog.setLabelText("Kept in the workspace, never in the run's folder:")
+            dialog.setTextValue(entry.note)
+            dialog.textValueSelected.connect(partial(self._workspace.annotate, entry.run.id))
+            dialog.open()
 
     def _copy_path(self) -> None:
         paths = (self._workspace.entries[run_id].run.path for run_id in self.chosen_ids())

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 
 from viewer.charts.ticks import Tick
-from viewer.ui.plots.curves import Viewport
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import LIGHT, Theme, font
 
 TEXT_GAP = 6

@@ -9,9 +9,10 @@ from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec
 from viewer.charts.ticks import Tick, ticks
 from viewer.ui.plots.axis import TEXT_GAP, TickLabels
-from viewer.ui.plots.curves import CROWD, Viewport
+from viewer.ui.plots.curves import CROWD
 from viewer.ui.plots.gestures import GestureBox
 from viewer.ui.plots.layers import CurvesLayer, HistoryLayer, PointerLayer
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import LIGHT, Theme
 
 # Wide enough for most labels, so that the x axes of charts in one column line up.

@@ -7,7 +7,8 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPixmap
 
 from viewer.charts.spec import Line
-from viewer.ui.plots.curves import CurvePainter, Viewport
+from viewer.ui.plots.curves import CurvePainter
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import Theme
 
 _MOST_FRESH_LINES = 8

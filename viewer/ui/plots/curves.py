@@ -1,7 +1,6 @@
 """Painting a chart's lines and marks, in pixels. Screen, PNG and vector output all come through here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -9,11 +8,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
-from viewer.charts.scales import Range
 from viewer.charts.smoothing import smooth
 from viewer.charts.spec import Line
 from viewer.charts.trace import Envelope, Polyline, Trace
 from viewer.model.buffer import Floats, Indices
+from viewer.ui.plots.bands import paint_band
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import Theme, blend
 
 LINE_WIDTH = 1.7
@@ -24,48 +24,10 @@ _THIN_WIDTH = 1.0
 _DASHES = ((), (4.0, 2.5), (0.8, 2.0), (5.0, 2.0, 0.8, 2.0))
 _FAINT = 0.4
 _PIECE_WEIGHT = 0.9
-# Qt's rasteriser loses its way beyond this, and a line to there is as good as vertical.
-_FAR = 1e6
 # A wide pen only blurs a line that climbs more than this many widths.
 _CALM_CLIMB = 5
 _FEW_POINTS, _MARKER_GAP = 45, 9
 _MARK_SIZE, _MARK_LANES = 3.0, 3
-
-
-@dataclass(frozen=True)
-class Viewport:
-    """The visible ranges, and the logical pixels that they span."""
-
-    x: Range
-    y: Range
-    width: float
-    height: float
-
-    def across(self, x: Floats) -> Floats:
-        return _to_pixels(x, self.x[0], self.x[1], self.width)
-
-    def down(self, y: Floats) -> Floats:
-        return _to_pixels(y, self.y[1], self.y[0], self.height)
-
-    def point(self, x: float, y: float) -> QPointF:
-        return QPointF(self.across(np.array([x], float))[0], self.down(np.array([y], float))[0])
-
-    @property
-    def per_pixel(self) -> Range:
-        return (self.x[1] - self.x[0]) / self.width, (self.y[1] - self.y[0]) / self.height
-
-    def at(self, position: QPointF) -> tuple[float, float]:
-        x_size, y_size = self.per_pixel
-        return self.x[0] + position.x() * x_size, self.y[1] - position.y() * y_size
-
-
-def _to_pixels(values: Floats, start: float, end: float, length: float) -> Floats:
-    # Clamped first, so that nothing overflows.
-    far = min(abs(end - start) / length * _FAR, 8e307)
-    pixels: Floats = np.minimum(np.maximum(values, start - far), start + far)
-    pixels -= start
-    pixels *= length / (end - start)
-    return pixels
 
 
 def line_pen(colour: QColor | str, variant: int = 0, width: float = LINE_WIDTH) -> QPen:
@@ -125,12 +87,16 @@ class CurvePainter:
     def strokes(self, lines: Sequence[Line]) -> Iterator[None]:
         """Paints one line with each step, so that the work can be spread over turns of the event loop."""
         smoothed, self._is_crowded = [], len(lines) > CROWD
+        for line in lines:
+            if line.band:
+                paint_band(self._painter, line, self._view, self._draft)
+                yield
         # Whatever is faint goes first, so that it never covers another run's line.
         for line in lines:
             smoothed.append(smooth(line.trace, self._view.x, line.smoothing))
             for replaced in line.superseded:
                 self._trace(replaced, faint(line.colour, self._theme), line.variant, line.connected)
-            if smoothed[-1]:
+            if smoothed[-1] and not line.band:
                 self._trace(line.trace, faint(line.colour, self._theme), 0, True, _THIN_WIDTH)
             if line.seams:
                 self._seams(line)

@@ -9,7 +9,8 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from viewer.charts.sketch import Sketch, Sketcher
 from viewer.charts.spec import Line
-from viewer.ui.plots.curves import CROWD, CurvePainter, Segments, Viewport, faint
+from viewer.ui.plots.curves import CROWD, CurvePainter, Segments, faint
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import Theme
 
 # The more lines, the wider the columns, so that a frame costs about the same.
@@ -29,7 +30,9 @@ def paint_draft(
     with np.errstate(over="ignore", invalid="ignore"):
         for line in lines:
             sketch = (
-                sketcher.sketch(line.trace, line.smoothing) if line.connected and not line.seams else None
+                sketcher.sketch(line.trace, line.smoothing)
+                if line.connected and not (line.seams or line.band)
+                else None
             )
             if sketch is None:
                 others.append(line)

@@ -14,9 +14,10 @@ from viewer.charts.cursor import Reading
 from viewer.charts.spec import Line
 from viewer.charts.ticks import Tick
 from viewer.ui.plots.crowd import Memory
-from viewer.ui.plots.curves import CROWD, CurvePainter, Viewport
+from viewer.ui.plots.curves import CROWD, CurvePainter
 from viewer.ui.plots.draft import paint_draft
 from viewer.ui.plots.shades import paint_shades
+from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import LIGHT, Theme
 
 _DIMMED = 0.3

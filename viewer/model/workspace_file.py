@@ -1,0 +1,188 @@
+"""A saved workspace: small, versioned JSON whose paths are relative to the file."""
+
+import json
+import os
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from viewer.model.problem import Problem
+
+FORMAT = 1
+SUFFIX = ".runview"
+_MARK = "runview_workspace"
+_LARGEST_BYTES = 16 * 2**20
+# A run's id may hold a path, after a word such as `mlflow:`.
+_ID = re.compile(r"([a-z]{2,}:)?(.*)", re.DOTALL)
+_URL = re.compile(r"[a-z][a-z0-9+]+://")
+
+
+class WorkspaceError(Exception):
+    """Its text is for the user."""
+
+
+@dataclass(frozen=True)
+class Looks:
+    # What the run was called, to report it by if it is missing.
+    name: str = ""
+    # A hue's number, or "#rrggbb".
+    colour: int | str = 0
+    visible: bool = True
+    given_name: str | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    # Files and folders, each with the id of the run that it was dropped on, if any.
+    sources: dict[str, str | None] = field(default_factory=dict)
+    runs: dict[str, Looks] = field(default_factory=dict)
+    # Runs in those folders that were closed.
+    closed: tuple[str, ...] = ()
+    # The names and notes of runs that are not open, in case they are again.
+    remembered: dict[str, Looks] = field(default_factory=dict)
+    selected: str | None = None
+    # The charts, the filter and the tabs. Whoever reads it must expect anything.
+    view: dict[str, Any] = field(default_factory=dict)
+
+    def missing(self, path: str, found: Container[str]) -> list[Problem]:
+        """`path` is this workspace's own."""
+        return [
+            Problem(path, "warning", f"the run “{looks.given_name or looks.name}” was not found ({run_id})")
+            for run_id, looks in self.runs.items()
+            if run_id not in found
+        ]
+
+
+def is_workspace(path: Path) -> bool:
+    """By content, or else by name, so that a damaged one is still told as such."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return path.suffix == SUFFIX or bool(re.search(rb'"%s"\s*:' % _MARK.encode(), file.read(4096)))
+    except (OSError, ValueError):
+        return False
+
+
+def load(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            stored = json.loads(file.read(_LARGEST_BYTES))
+        version = _typed(_typed(stored, dict, "the file").get(_MARK), int, _MARK)
+        if version > FORMAT:
+            raise WorkspaceError(
+                f"a newer Runview wrote this workspace (format {version}; this reads {FORMAT})"
+            )
+        return _document(stored, os.path.dirname(os.path.abspath(path)))
+    except OSError as error:
+        raise WorkspaceError(error.strerror or str(error)) from error
+    except (ValueError, RecursionError) as error:
+        raise WorkspaceError(f"a damaged workspace: {error}") from error
+
+
+def check_replaceable(path: Path) -> None:
+    """Raises WorkspaceError if a damaged or newer workspace is there."""
+    try:
+        if is_workspace(path) and path.stat().st_size:
+            load(path)
+    except WorkspaceError as error:
+        raise WorkspaceError(f"the file there is left as it is ({error})") from error
+
+
+def dump(document: Document, path: Path) -> bytes:
+    base = os.path.dirname(os.path.abspath(path))
+
+    def rows(runs: dict[str, Looks]) -> list[dict[str, Any]]:
+        return [{"id": _relative(run_id, base), **_row(looks)} for run_id, looks in runs.items()]
+
+    stored = {
+        _MARK: FORMAT,
+        "sources": [
+            {"path": _relative(source, base)} | ({"attached_to": _relative(run_id, base)} if run_id else {})
+            for source, run_id in document.sources.items()
+        ],
+        "runs": rows(document.runs),
+        "closed": [_relative(run_id, base) for run_id in document.closed],
+        "remembered": rows(document.remembered),
+        "selected": document.selected and _relative(document.selected, base),
+        "view": _with_ids(document.view, {run_id: _relative(run_id, base) for run_id in document.runs}),
+    }
+    return json.dumps(stored, indent=1).encode() + b"\n"
+
+
+def _row(looks: Looks) -> dict[str, Any]:
+    chosen = {"hidden": not looks.visible, "given_name": looks.given_name, "note": looks.note}
+    colour = looks.colour if isinstance(looks.colour, str) else f"hue {looks.colour}"
+    return {"name": looks.name, "colour": colour} | {key: value for key, value in chosen.items() if value}
+
+
+def _document(stored: dict[str, Any], base: str) -> Document:
+    def listed(key: str, kind: type) -> list[Any]:
+        return [_typed(row, kind, f"an entry of {key}") for row in _typed(stored.get(key, []), list, key)]
+
+    def place(value: object, what: str) -> str:
+        return _absolute(_typed(value, str, what), base)
+
+    def runs(key: str) -> dict[str, Looks]:
+        return {place(row.get("id"), "a run's id"): _looks(row) for row in listed(key, dict)}
+
+    def source(row: dict[str, Any]) -> tuple[str, str | None]:
+        path, run_id = _typed(row.get("path"), str, "a source's path"), row.get("attached_to")
+        whole = path if _URL.match(path) else os.path.normpath(os.path.join(base, path))
+        return whole, place(run_id, "attached_to") if run_id else None
+
+    view = _typed(stored.get("view", {}), dict, "view")
+    return Document(
+        dict(map(source, listed("sources", dict))),
+        runs("runs"),
+        tuple(place(run_id, "closed") for run_id in listed("closed", str)),
+        runs("remembered"),
+        place(stored["selected"], "selected") if stored.get("selected") else None,
+        _with_ids(view, {row["id"]: place(row["id"], "a run's id") for row in listed("runs", dict)}),
+    )
+
+
+def _looks(row: dict[str, Any]) -> Looks:
+    name, colour, given_name, note = (
+        _typed(row.get(key, ""), str, f"a run's {key}") for key in ("name", "colour", "given_name", "note")
+    )
+    hue = re.fullmatch(r"hue (\d{1,3})", colour)
+    shade = int(hue[1]) if hue else colour if re.fullmatch(r"#[0-9a-fA-F]{6}", colour) else 0
+    return Looks(name, shade, not row.get("hidden"), given_name or None, note)
+
+
+def _with_ids(value: Any, renamed: dict[str, str]) -> Any:
+    """The view names runs too, such as a table's baseline."""
+    if isinstance(value, dict):
+        return {key: _with_ids(each, renamed) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_ids(each, renamed) for each in value]
+    return renamed.get(value, value) if isinstance(value, str) else value
+
+
+def _typed(value: Any, kind: type, what: str) -> Any:
+    if type(value) is not kind:
+        words = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
+        raise ValueError(f"{what} is not {words[kind]}")
+    return value
+
+
+def _split(text: str) -> tuple[str, str]:
+    found = _ID.fullmatch(text)
+    return (text, "") if _URL.match(text) or not found else (found[1] or "", found[2])
+
+
+def _relative(text: str, base: str) -> str:
+    prefix, path = _split(text)
+    try:
+        return f"{prefix}./{Path(os.path.relpath(path, base)).as_posix()}" if os.path.isabs(path) else text
+    except ValueError:  # On another drive.
+        return text
+
+
+def _absolute(text: str, base: str) -> str:
+    prefix, path = _split(text)
+    return prefix + os.path.normpath(os.path.join(base, path)) if path.startswith("./") else text

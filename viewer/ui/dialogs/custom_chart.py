@@ -1,0 +1,88 @@
+"""Make or change a custom chart, with a live preview."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QPushButton, QWidget
+
+from viewer.charts.custom import CustomChart
+from viewer.charts.formula import FUNCTIONS
+from viewer.charts.spec import common_x_range
+from viewer.ui.controls import STRETCH, Chooser, column, row, search_field
+from viewer.ui.panels.chart_key import ChartKey
+from viewer.ui.plots.chart import Chart
+from viewer.ui.sheets import CurveSheet
+from viewer.ui.text import Label, one_line
+from viewer.ui.theme import SMALL_PIXELS, Theme
+
+_HELP = (
+    "One metric or formula to a line, such as exp(loss) or eval_loss - loss. "
+    f"There are + - * / ^, step, and {', '.join(FUNCTIONS)}. Quote a name that has spaces."
+)
+
+
+class CustomChartDialog(QDialog):
+    def __init__(self, sheet: CurveSheet, key: str | None, theme: Theme, parent: QWidget) -> None:
+        """With no `key`, the chart is a new one."""
+        super().__init__(parent)
+        self.setWindowTitle("Edit Chart" if key else "New Chart")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._sheet, self._key, self._theme = sheet, key, theme
+        sheet.take_stock(theme)
+        chart = sheet.state.custom.get(key or "", CustomChart(()))
+        self.formulas = QPlainTextEdit("\n".join(chart.formulas), tabChangesFocus=True)
+        self.formulas.setAccessibleName("Series")
+        self.title = search_field("Title", "Title (optional)")
+        self.title.setText(chart.title)
+        self._names = [metric.title for metric in sheet.metrics.values() if not metric.members]
+        self._insert = Chooser("Add a metric")
+        self._insert.addItems(["Add a metric…", *(one_line(name, 60) for name in self._names)])
+        self.complaint = Label(tone="warning", pixels=SMALL_PIXELS, wrap=True)
+        self.preview, self._colours = Chart(), ChartKey(wraps=True)
+        self.preview.setMinimumSize(420, 280)
+        self.done_button, cancel = (
+            QPushButton("Save" if key else "Add"),
+            QPushButton("Cancel", autoDefault=False),
+        )
+        self.done_button.setDefault(True)
+        side = QWidget()
+        side.setFixedWidth(300)
+        help_text, buttons = (
+            Label(_HELP, "muted", SMALL_PIXELS, wrap=True),
+            row(STRETCH, cancel, self.done_button),
+        )
+        side.setLayout(
+            column(self.formulas, self._insert, help_text, self.complaint, self.title, buttons, spacing=8)
+        )
+        self.setLayout(row(column(self.preview, self._colours), side, spacing=14, margins=(14, 14, 14, 14)))
+        self.resize(900, 400)
+        self._typing = QTimer(self, singleShot=True, interval=150)
+        self._typing.timeout.connect(self._show_preview)
+        self.formulas.textChanged.connect(self._typing.start)
+        self._insert.activated.connect(self._add_metric)
+        self.done_button.clicked.connect(self.accept)
+        cancel.clicked.connect(self.reject)
+        self.formulas.setFocus()
+        self._show_preview()
+
+    def accept(self) -> None:
+        self._show_preview()
+        if self.done_button.isEnabled():
+            self._sheet.state.set_custom(self._key, self._chart())
+            super().accept()
+
+    def _chart(self) -> CustomChart:
+        lines = (line.strip() for line in self.formulas.toPlainText().splitlines())
+        return CustomChart(tuple(dict.fromkeys(filter(None, lines))), self.title.text().strip())
+
+    def _add_metric(self, index: int) -> None:
+        if index:
+            self.formulas.appendPlainText(self._names[index - 1])
+            self._insert.setCurrentIndex(0)
+            self.formulas.setFocus()
+
+    def _show_preview(self) -> None:
+        spec, complaints = self._sheet.preview(self._chart())
+        self.preview.show_spec(spec, common_x_range([spec]), None, self._theme)
+        self._colours.show_spec(spec)
+        self.complaint.setText("\n".join(complaints))
+        self.complaint.setVisible(bool(complaints))
+        self.done_button.setEnabled(bool(self._chart().formulas) and not complaints)

@@ -1,0 +1,90 @@
+"""Type a few letters, and pick from whatever matches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QDialog, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+
+from viewer.ui.controls import column, search_field
+from viewer.ui.text import one_line
+
+_MOST_ROWS = 200
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+
+class Choice(NamedTuple):
+    text: str
+    # Its kind, or its shortcut.
+    hint: str
+    act: Callable[[], object]
+
+
+def choices_in(menu: QMenu, prefix: str = "") -> Iterator[Choice]:
+    """Whatever the menu and its submenus can do just now."""
+    menu.aboutToShow.emit()
+    for action in menu.actions():
+        text = prefix + action.text().replace("&&", "\0").replace("&", "").replace("\0", "&")
+        if isinstance(submenu := action.menu(), QMenu):
+            yield from choices_in(submenu, f"{text}: ")
+        elif action.isEnabled() and not action.isSeparator():
+            yield Choice(
+                text, action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.trigger
+            )
+
+
+class Palette(QDialog):
+    def __init__(self, choices: Sequence[Choice], title: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._choices = choices
+        self.matches: list[Choice] = []
+        self.field, self._list = search_field(title, "Type to search"), QTreeWidget()
+        self._list.setAccessibleName("Matches")
+        self._list.setColumnCount(2)
+        self._list.setHeaderHidden(True)
+        self._list.setRootIsDecorated(False)
+        self._list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._list.setStyleSheet("QTreeView::item { padding: 5px 6px; }")
+        self._list.header().setStretchLastSection(False)
+        self._list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self._list.setColumnWidth(1, 120)
+        self.setLayout(column(self.field, self._list, spacing=8, margins=(10, 10, 10, 10)))
+        self.resize(560, 420)
+        self.field.installEventFilter(self)
+        self.field.textChanged.connect(self._search)
+        self.field.returnPressed.connect(self._act)
+        self._list.clicked.connect(self._act)
+        self._search("")
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.KeyPress
+            and event.key() in _LIST_KEYS
+        ):
+            return QApplication.sendEvent(self._list, event)
+        return False
+
+    def _search(self, text: str) -> None:
+        wanted, words = text.casefold().strip(), text.casefold().split()
+        found = [c for c in self._choices if all(word in f"{c.text} {c.hint}".casefold() for word in words)]
+        if wanted:
+            found.sort(key=lambda each: (not each.text.casefold().startswith(wanted), len(each.text)))
+        self.matches = found[:_MOST_ROWS]
+        self._list.clear()
+        for choice in self.matches:
+            item = QTreeWidgetItem(self._list, [one_line(choice.text, 120), choice.hint])
+            item.setForeground(1, self.palette().placeholderText())
+            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        if not found:
+            QTreeWidgetItem(self._list, ["Nothing matches"]).setDisabled(True)
+        self._list.setCurrentIndex(self._list.model().index(0, 0))
+
+    def _act(self) -> None:
+        if self.matches:
+            choice = self.matches[max(self._list.currentIndex().row(), 0)]
+            self.accept()
+            choice.act()

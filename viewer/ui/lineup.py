@@ -1,0 +1,75 @@
+"""Which runs pass the filter, and the names, colours and groups that their fields give them."""
+
+import math
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+from viewer.analysis.fields import Field
+from viewer.analysis.filters import FilterError, parse_filter
+from viewer.analysis.telling_names import telling_names
+from viewer.analysis.values import Value
+from viewer.charts.groups import Band, Centre
+from viewer.charts.labels import short_labels
+from viewer.charts.palette import HUE_NAMES, Colour, ramp
+from viewer.ui.entry import Entry
+
+
+@dataclass(frozen=True)
+class Lineup:
+    filter: str = ""
+    colour_by: Field | None = None
+    group_by: Field | None = None
+    label_by: Field | None = None
+    centre: Centre = "mean"
+    band: Band = "range"
+
+    def dress(self, entries: Sequence[Entry], flipped: Set[str]) -> tuple[list[tuple[Colour, str]], str]:
+        """Returns what the colours stand for, and what is wrong with the filter."""
+        self._name(entries, flipped)
+        complaint = self._filter(entries, flipped)
+        return self._colour(entries, flipped), complaint
+
+    def _name(self, entries: Sequence[Entry], flipped: Set[str]) -> None:
+        for entry, name in zip(entries, telling_names([entry.run for entry in entries]), strict=True):
+            text = self.label_by.text(entry.run, flipped) if self.label_by else ""
+            entry.label(f"{self.label_by.label}={text}" if self.label_by and text else name)
+        for entry, label in zip(entries, short_labels([entry.name for entry in entries]), strict=True):
+            entry.short_name = entry.given_name or label
+
+    def _filter(self, entries: Sequence[Entry], flipped: Set[str]) -> str:
+        try:
+            test = parse_filter(self.filter) if self.filter.strip() else None
+        except FilterError as error:  # Half typed, most likely. What showed stays.
+            return str(error)
+        for entry in entries:
+            entry.matches = test is None or test(entry.run, entry.name, flipped)
+        unknown = test.unknown_in([entry.run for entry in entries]) if test and entries else []
+        return f"No run has “{unknown[0]}”" if unknown else ""
+
+    def _colour(self, entries: Sequence[Entry], flipped: Set[str]) -> list[tuple[Colour, str]]:
+        field = self.group_by or self.colour_by
+        if field is None:
+            for entry in entries:
+                entry.field_colour, entry.group = None, ""
+            return []
+        values = [_comparable(field.value(entry.run, flipped)) for entry in entries]
+        distinct = sorted({v for v in values if v is not None}, key=lambda v: (isinstance(v, str), v))
+        is_ramp = len(distinct) >= len(HUE_NAMES) and not isinstance(distinct[-1], str)
+        colours: dict[Value | None, Colour] = {
+            value: ramp(rank / (len(distinct) - 1)) if is_ramp else rank % (len(HUE_NAMES) - 1)
+            for rank, value in enumerate(distinct)
+        }
+        colours[None] = HUE_NAMES.index("Grey")
+        texts: dict[Value | None, str] = {value: field.format(value) for value in distinct}
+        for entry, value in zip(entries, values, strict=True):
+            entry.field_colour = colours[value]
+            group = f"no {field.label}" if value is None else f"{field.label}={texts[value]}"
+            entry.group = group if self.group_by else ""
+        listed = [distinct[round(n * (len(distinct) - 1) / 4)] for n in range(5)] if is_ramp else distinct
+        return [(colours[value], texts[value]) for value in listed] + [(colours[None], "none")] * (
+            None in values
+        )
+
+
+def _comparable(value: Value | None) -> Value | None:
+    return "NaN" if isinstance(value, float) and math.isnan(value) else value
