@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from PySide6.QtGui import QImage
 
+from tests.charts.made_up import watched_run
 from tests.logs import metadata, trainer_state, write_json
 from tests.ui.pixels import pixels_of, strength
 from viewer.charts.palette import resolve_colour
@@ -141,6 +142,14 @@ def test_hardware_is_drawn_when_asked_or_when_there_is_nothing_else(export, runs
         ("--smooth 1.5", 2, "0 to 1"),
         ("--smooth nan", 2, "0 to 1"),
         ("--dpi 0", 2, "--dpi"),
+        ("--system", 1, "no hardware readings"),
+        ("--system --hardware", 2, "choose one"),
+        ("--name narrow=x", 1, "lr-high, lr-low, wide"),
+        ("--y-range 3:1", 2, "low to high"),
+        ("--y-range los=1:3", 1, "there are: loss"),
+        ("--y-range 0:3 --y-scale log", 1, "above 0"),
+        ("--width 5", 2, "--width"),
+        ("--width 40in --dpi 1200", 1, "lower --dpi"),
     ],
 )
 def test_a_failed_export_says_why_and_touches_nothing(
@@ -167,3 +176,42 @@ def test_extreme_values_still_give_a_figure(export, tmp_path, values, scale):
     svg = export(".svg", "--y-scale", scale, source=log)
     assert "loss of odd" in texts(svg)
     assert not re.search(r"[ ,\"MLC]-?(nan|inf)\b", svg.read_text()), "a coordinate is not a number"
+
+
+@pytest.mark.parametrize(
+    ("flags", "width", "points"),
+    [
+        ("--preset column", 234, 8),
+        ("--preset two-columns", 486, 8),
+        ("--preset slide", 960, 15),
+        ("--width 127mm --font-size 10", 360, 10),
+    ],
+)
+def test_a_preset_has_its_printed_width_and_size_of_type(export, flags, width, points):
+    svg = ElementTree.parse(export(".svg", *flags.split())).getroot()
+    label = next(each for each in svg.findall(".//{*}text") if each.text == "step")
+    assert svg.get("width") == f"{width}pt"
+    assert float(label.get("font-size")) * width / int(svg.get("viewBox").split()[2]) == pytest.approx(
+        points, 0.01
+    )
+
+
+def test_type_that_has_to_shrink_is_reported(runview, runs, tmp_path):
+    done = runview("export", runs, "-o", tmp_path / "a.svg", "--preset", "column", "--height", "2in")
+    assert (done.returncode, "instead of 8" in done.stderr) == (0, True)
+
+
+def test_words_and_ranges_are_edited_for_one_chart_or_all(export):
+    words = ("--title", "", "--name", "wide=d=512", "--x-label", "n=updates", "--y-label", "train/loss=nats")
+    found = texts(export(".svg", *words, "--y-range", "-40:40", "--no-footnote"))
+    assert found >= {"d=512", "n=updates", "nats", "-40", "learning_rate"}
+    assert not re.search("wide|step|Training|Smoothing", " ".join(found))
+    table = rows(export(".csv", "--run", "wide", "--x-range", "10:12", "--x-range", "eval_loss=:11"))
+    assert [row["step"] for row in table] == ["10", "11", "12"] * 2 + ["10", "11"]
+
+
+def test_system_draws_the_readings(export, monkeypatch):
+    monkeypatch.setattr("viewer.cli.export.read_runs", lambda *_, **__: ([watched_run()], []))
+    assert texts(export(".svg", "--system", "--x", "time")) >= {"Load per thread", "GPU 1", "elapsed time"}
+    table = rows(export(".csv", "--system", "--x", "time", "--metric", "gpu.N.percent"))
+    assert {row["run"] for row in table} == {"GPU 0", "GPU 1"}

@@ -1,3 +1,4 @@
+import threading
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -8,16 +9,25 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
-from tests.charts.made_up import BLUE, RED, run_of, spec_of
+from tests.charts.made_up import BLUE, RED, noise, run_of, spec_of
 from tests.ui.driver import CONTROL, SHIFT
 from tests.ui.pixels import Plot, pixels_of, strength
 from viewer.charts.figure import figure_of
+from viewer.charts.figure_edits import Edits, PanelEdits, edited
 from viewer.charts.palette import resolve_colour
 from viewer.model.machine import Gpu, Machine
 from viewer.ui.dialogs.export import ExportDialog
 from viewer.ui.export.charts import ChartsDrawing
 from viewer.ui.export.hardware import HardwareDrawing
-from viewer.ui.export.output import Canvas, as_image, png_bytes, svg_bytes
+from viewer.ui.export.output import (
+    Canvas,
+    as_image,
+    pdf_bytes,
+    png_bytes,
+    points_used,
+    svg_bytes,
+    tall_enough,
+)
 from viewer.ui.theme import DARK, LIGHT
 
 STEPS = np.arange(90)
@@ -158,3 +168,116 @@ def test_the_dialog_previews_saves_and_copies_what_the_window_shows(app, tmp_pat
     zoomed = QApplication.clipboard().image()
     assert zoomed.size() == saved.size()
     assert (pixels_of(zoomed) != pixels_of(saved)).any()
+
+
+def rendered(drawing, width, height):
+    image = QImage(width, height, QImage.Format.Format_RGB32)
+    with QPainter(image) as painter:
+        QSvgRenderer(svg_bytes(drawing, Canvas(width, height, 96, LIGHT))).render(painter)
+    return image
+
+
+def test_a_million_points_make_a_small_vector_file_that_keeps_their_one_spike():
+    values = 2 + 0.1 * noise(1_000_000)
+    values[777_777] = 9
+    drawing = ChartsDrawing(figure_of([spec_of(run_of(RED, {"loss": (values, FAR + np.arange(1e6))}))]))
+    canvas = Canvas(8000, 4000, 800, LIGHT)
+    assert max(len(svg_bytes(drawing, canvas)), len(pdf_bytes(drawing, canvas))) < 200_000
+    plot = plot_in(rendered(drawing, 900, 500), drawing, 1)
+    inked = np.flatnonzero(plot.ink(RED)[int(plot.row(8.9))] > 0.15)
+    assert inked.tolist() == pytest.approx([plot.column(FAR + 777_777)] * max(len(inked), 1), abs=2)
+
+
+def test_an_svg_clips_its_curves_to_the_plot():
+    figure = edited(
+        two_curves().figure, Edits(panels={"loss": PanelEdits(y_limits=(2.5, 3.5))}, legend=False)
+    )
+    drawing = ChartsDrawing(figure)
+    tree = ElementTree.fromstring(svg_bytes(drawing, Canvas(600, 400, 96, LIGHT)))
+    clips = {f"url(#{clip.get('id')})" for clip in tree.findall(".//{*}clipPath")}
+    clipped = {each for group in tree.iter() if group.get("clip-path") in clips for each in group.iter()}
+    curves = [each for each in tree.iter() if each.get("stroke") in CURVES]
+    assert curves
+    assert set(curves) <= clipped
+
+
+@pytest.mark.parametrize(
+    ("runs", "charts", "pixels"), [(1, 1, 1300), (30, 3, 1300), (5, 3, 2700), (5, 7, 2700)]
+)
+def test_a_paper_figure_grows_instead_of_shrinking_its_type_or_cutting_a_name(runs, charts, pixels):
+    metrics = ["loss", *(f"m{n}" for n in range(1, charts))]
+    made = [
+        run_of(f"{'a-long-name-' * (9 if n == 0 else 1)}{n}", dict.fromkeys(metrics, (np.arange(3), None)))
+        for n in range(runs)
+    ]
+    drawing = ChartsDrawing(
+        edited(figure_of([spec_of(*made, metric=m) for m in metrics]), Edits(for_paper=True))
+    )
+    canvas = tall_enough(drawing, Canvas(pixels, 0, 400, LIGHT, 8))
+    assert points_used(drawing, canvas) == 8
+    written = "".join(
+        each.text for each in ElementTree.fromstring(svg_bytes(drawing, canvas)).findall(".//{*}text")
+    )
+    assert all(run.name in written for run in made)
+    picture = pixels_of(as_image(drawing, canvas, 0.5))
+    assert min(edge.min() for edge in (picture[0], picture[-1], picture[:, 0], picture[:, -1])) > 250
+
+
+def test_markers_tell_noisy_runs_apart_where_dashes_are_lost():
+    def holes(greyscale):
+        runs = (run_of(colour, {"lr": n * 9 + noise(50_000)}) for n, colour in enumerate(CURVES))
+        figure = figure_of([spec_of(*runs, metric="lr")])
+        drawing = ChartsDrawing(edited(figure, Edits(greyscale=greyscale)))
+        plot = plot_in(as_image(drawing, Canvas(1200, 800, 192, LIGHT)), drawing, 2)
+        return np.count_nonzero(plot.ink(RED)[int(plot.row(0.6)) : int(plot.row(-0.6)), 30:-30] < 0.05)
+
+    assert holes(True) > 100 > holes(False)
+
+
+def test_control_characters_stay_text_in_an_svg():
+    run = run_of("a\x00\x1b[31m\ud800\uffff]]>", {"loss": [1, 2]})
+    assert r"a\x00\x1b[31m\ud800\uffff]]>" in texts_in(ChartsDrawing(figure_of([spec_of(run)])))
+
+
+@pytest.mark.parametrize(("threads", "gpus"), [(256, 8), (56, 1), (8, 0)])
+def test_the_hardware_figure_fills_its_page(threads, gpus):
+    machine = Machine(cpu_logical=threads, core_mhz=(2000.0,) * threads, gpus=(Gpu("Model A"),) * gpus)
+    picture = pixels_of(as_image(HardwareDrawing(machine, "a"), Canvas(1000, 700, 100, LIGHT)))
+    inked = np.flatnonzero((picture < 200).any(axis=(1, 2)))
+    assert 600 < inked[-1] < 695
+
+
+def test_the_dialog_saves_its_edits_in_the_background_and_keeps_the_names(app, qtbot, tmp_path, monkeypatch):
+    threads, paint = set(), ChartsDrawing.paint
+    monkeypatch.setattr(
+        ChartsDrawing, "paint", lambda *given: (threads.add(threading.get_ident()), paint(*given))
+    )
+    app.give(run_of("a", {"loss": [3, 2, 1]}), run_of("b", {"loss": [5, 4, 3]}))
+    app.press("E", CONTROL)
+    dialog = app.dialog(ExportDialog)
+    dialog.page.preset.setCurrentIndex(dialog.page.preset.findData("column"))
+    app.wait(lambda: dialog.is_settled)
+    dialog.legend.names.item(1).setText("ours")
+    qtbot.keyClicks(dialog.words.texts["y_label"], "nats of ")
+    low = dialog.words.limits["y_limits"][0]
+    qtbot.keyClicks(low, "99")
+    app.wait(lambda: dialog.is_settled)
+    assert ("y range" in dialog.complaint.text(), dialog.save_button.isEnabled()) == (True, False)
+    low.selectAll()
+    qtbot.keyClicks(low, "-20")
+    app.wait(dialog.save_button.isEnabled)
+    dialog.save(str(tmp_path / "figure.jpg"))
+    assert ".svg" in dialog.complaint.text()
+    dialog.save(str(tmp_path / "figure.svg"))
+    app.wait((tmp_path / "figure.svg").exists)
+    svg = ElementTree.parse(tmp_path / "figure.svg").getroot()
+    assert svg.get("width") == "234pt"
+    assert {each.text for each in svg.findall(".//{*}text")} >= {"a", "ours", "nats of loss", "-20"}
+    assert threads
+    assert threading.get_ident() not in threads
+
+    app.activate()
+    app.window.commands.report.trigger()
+    app.dialog(ExportDialog).save(str(tmp_path / "report.html"))
+    app.wait((tmp_path / "report.html").exists)
+    assert "<span>ours</span>" in (tmp_path / "report.html").read_text()

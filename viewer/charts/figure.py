@@ -11,6 +11,8 @@ from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec, Line, fitted_x_ranges
 from viewer.model.buffer import Floats
 
+# With more runs, markers would hide the lines.
+_MOST_MARKED_UNASKED = 50
 # Controls, marks that reorder text, and what XML forbids.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -83,7 +85,8 @@ def figure_of(
     for run_id, line in runs.items():
         repeats[run_id] = uses[look := (line.colour, run_id in trained)]
         uses[look] += 1
-    return styled(figure, repeats, {run_id: count - 1 for run_id, count in repeats.items() if count})
+    markers = {run_id: count - 1 for run_id, count in repeats.items() if count}
+    return styled(figure, repeats, markers if len(runs) <= _MOST_MARKED_UNASKED else {})
 
 
 def styled(figure: Figure, dashes: dict[str, int], markers: dict[str, int]) -> Figure:

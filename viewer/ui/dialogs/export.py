@@ -12,7 +12,6 @@ from PySide6.QtGui import QPixmap, QResizeEvent
 from PySide6.QtWidgets import QDialog, QFormLayout, QPushButton, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from viewer.charts.figure_edits import EVERY_CHART, Edits
-from viewer.charts.presets import PRESETS
 from viewer.locations import write_atomically
 from viewer.model.units import count_of
 from viewer.ui.background import Background
@@ -33,10 +32,8 @@ _SIDE_WIDTH = 330
 
 def remembered_order(sources: ExportSources, subject: Subject, settings: Settings, edits: Edits) -> Order:
     """With the choices of the last export."""
-    canvas, preset = remembered_canvas(settings), PRESETS.get(settings.export_preset)
-    edits = replace(
-        _lasting(edits), greyscale=settings.export_greyscale, for_paper=bool(preset and preset.for_paper)
-    )
+    canvas = remembered_canvas(settings)
+    edits = replace(_lasting(edits), greyscale=settings.export_greyscale, for_paper=settings.export_bare)
     return Order(sources.content(subject, canvas.theme), canvas, edits)
 
 
@@ -161,7 +158,7 @@ class ExportDialog(QDialog):
 
     def _order(self) -> Order:
         page, subject = self.page, self._chosen()
-        canvas, preset = page.canvas(), page.chosen_preset
+        canvas = page.canvas()
         # Kept, so that the charts are built once, and what is saved is what was seen.
         wanted = subject.key, canvas.theme
         if self._content is None or self._content[0] != wanted:
@@ -170,7 +167,7 @@ class ExportDialog(QDialog):
             deepcopy(self._edits),
             greyscale=page.greyscale.isChecked(),
             columns=page.columns_box.value() or None,
-            for_paper=bool(preset and preset.for_paper) and subject.kind != "report",
+            for_paper=page.bare.isChecked() and subject.kind != "report",
         )
         return Order(self._content[1], canvas, edits, page.identifying.isChecked())
 

@@ -1,5 +1,7 @@
 """The export dialog's choices of size and style."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
 
@@ -32,7 +34,7 @@ class PageForm(QWidget):
         self.preset.setCurrentIndex(max(self.preset.findData(settings.export_preset), 0))
         self.theme.addItems(["Light", "Dark"])
         self.theme.setCurrentIndex(settings.export_theme == "dark")
-        self.width_box = _number_box("Width", settings.export_width, 200, 12000, " px")
+        self.width_box = _number_box("Width", settings.export_width, 150, 16000, " px")
         self.height_box = _number_box("Height", settings.export_height, 150, 16000, " px")
         self.dpi_box = _number_box("Resolution", settings.export_dpi, 50, 1200, " dpi")
         self.points_box = _number_box("Type size", settings.export_points, 4, 48, " pt", step=1)
@@ -41,6 +43,9 @@ class PageForm(QWidget):
         self.greyscale = QCheckBox("Dashes and &markers")
         describe(self.greyscale, "Dashes and markers", "Keeps the runs apart when printed in grey")
         self.greyscale.setChecked(settings.export_greyscale)
+        self.bare = QCheckBox("&Bare, for a caption")
+        describe(self.bare, "Bare, for a caption", "No title, headings or margins")
+        self.bare.setChecked(settings.export_bare)
         self.identifying = QCheckBox("Include hosts, &users and paths")
         describe(self.identifying, "Include hosts, users and paths", "Tokens and keys stay masked")
         self.printed = Label(tone="muted", pixels=SMALL_PIXELS, wrap=True)
@@ -59,18 +64,21 @@ class PageForm(QWidget):
             ("", self.printed),
             ("C&olumns", self.columns_box),
             ("&Theme", self.theme),
+            ("", self.bare),
             ("", self.greyscale),
             ("", self.identifying),
         ):
             form.addRow(label, widget)
         self._was_custom = self.chosen_preset is None
         self.preset.currentIndexChanged.connect(self._apply_preset)
-        for box in (self.width_box, self.height_box, self.dpi_box):
+        self.dpi_box.valueChanged.connect(self._keep_printed_size)
+        for box in (self.width_box, self.height_box):
             box.valueChanged.connect(self._become_custom)
         for signal in (
             self.points_box.valueChanged,
             self.columns_box.valueChanged,
             self.theme.currentIndexChanged,
+            self.bare.toggled,
             self.greyscale.toggled,
             self.identifying.toggled,
         ):
@@ -93,7 +101,7 @@ class PageForm(QWidget):
             self.preset.currentData(),
             self.theme.currentText().lower(),
         )
-        settings.export_greyscale = self.greyscale.isChecked()
+        settings.export_greyscale, settings.export_bare = self.greyscale.isChecked(), self.bare.isChecked()
 
     def show_what_applies(self, has_size: bool, has_charts: bool) -> None:
         for widget in (
@@ -103,6 +111,7 @@ class PageForm(QWidget):
             self.dpi_box,
             self.points_box,
             self.printed,
+            self.bare,
         ):
             self._form.setRowVisible(widget, has_size)
         self._form.setRowVisible(self.columns_box, has_size and has_charts)
@@ -133,6 +142,16 @@ class PageForm(QWidget):
         for box, number in zip(boxes, numbers, strict=True):
             with QSignalBlocker(box):
                 box.setValue(number or box.value())
+        self.bare.setChecked(bool(preset and preset.for_paper))
+        self.changed.emit()
+
+    def _keep_printed_size(self, dpi: int) -> None:
+        if preset := self.chosen_preset:
+            for box, pixels in zip(
+                (self.width_box, self.height_box), replace(preset, dpi=dpi).pixels, strict=True
+            ):
+                with QSignalBlocker(box):
+                    box.setValue(pixels or box.value())
         self.changed.emit()
 
     def _become_custom(self) -> None:

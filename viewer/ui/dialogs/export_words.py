@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
@@ -128,12 +128,11 @@ class LegendForm(QWidget):
         self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.names.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.names.setSpacing(2)
+        self.names.setIconSize(QSize(10, 10))
         self.legend, self.footnote = QCheckBox("Show the &legend"), QCheckBox("&Explain smoothing and marks")
         self.legend.setChecked(edits.legend)
         self.footnote.setChecked(edits.footnote)
-        hint = Label(
-            "Click a name to change it. Clear it to get the run’s own back.", "muted", SMALL_PIXELS, wrap=True
-        )
+        hint = Label("Click a name to change it; clear it to undo that.", "muted", SMALL_PIXELS, wrap=True)
         self.setLayout(column(hint, self.names, self.legend, self.footnote, spacing=8, margins=(0, 10, 0, 0)))
         self.names.itemChanged.connect(self._rename)
         for box in (self.legend, self.footnote):

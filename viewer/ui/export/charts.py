@@ -16,6 +16,8 @@ _NARROWEST_IN_A_PAPER, _TALLEST_IN_A_PAPER = 220, 290
 _LEAD_SHARE = 1.35
 # Dense lines in a vector file share this many columns, down to one and a quarter for each logical pixel.
 _VECTOR_COLUMNS, _LEAST_DENSITY = 60_000, 1.25
+# Columns much finer than the thinnest line only cost time.
+_MOST_DENSITY = 2.5
 
 
 class ChartsDrawing:
@@ -55,8 +57,10 @@ class ChartsDrawing:
         )
 
         placed = list(zip(figure.panels, cells, strict=True))
-        headed = {cell.top() for panel, cell in placed if PanelPainter.needs_heading(panel)}
-        panels = [PanelPainter(panel, cell, cell.top() in headed) for panel, cell in placed]
+        heads: dict[float, int] = {}
+        for each, cell in placed:
+            heads[cell.top()] = max(heads.get(cell.top(), 0), PanelPainter.head_of(each, cell))
+        panels = [PanelPainter(each, cell, heads[cell.top()]) for each, cell in placed]
         gutters: dict[float, float] = {}
         for panel in panels:
             gutters[panel.cell.left()] = max(gutters.get(panel.cell.left(), 0), panel.gutter)
@@ -78,7 +82,7 @@ class ChartsDrawing:
             for line in panel.spec.lines
         )
         if not page.is_vector or not columns:
-            return page.density
+            return min(page.density, _MOST_DENSITY)
         return min(max(_VECTOR_COLUMNS / columns, _LEAST_DENSITY), page.density)
 
     def _fits(self, size: QSize) -> bool:

@@ -118,7 +118,13 @@ class PanelPainter:
         above = QRectF(area.left(), self.cell.top(), area.width(), _HEADING)
         notes = _own_lines(self._panel, self.cell)
         top = area.top() - _TOP - len(notes) * face.line_height
-        page.write_lines(QRectF(self.cell.left(), top, area.right() - self.cell.left(), 0), "end", notes, theme.warning, face)
+        page.write_lines(
+            QRectF(self.cell.left(), top, area.right() - self.cell.left(), 0),
+            "end",
+            notes,
+            theme.warning,
+            face,
+        )
         wide = above.adjusted(self.cell.left() - area.left(), 0, 0, 0)
         used = 0 if notes else page.write(wide, "end", " · ".join(spec.notes), theme.warning, face)
         if spec.history:

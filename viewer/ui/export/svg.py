@@ -16,13 +16,16 @@ _NEEDLESS = {
     ("stroke-dashoffset", "0"),
 }
 _SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+(?![\de])")
+# Points of a path that lie above each other.
+_UPRIGHT = re.compile(r"([ML](-?[\d.]+),[-\d.e]+)((?: L\2,[-\d.e]+)+)")
 # Some parsers refuse an attribute of many megabytes.
 _MOST_LINES_IN_A_PATH = 5000
 
 
 def finished(drawn: bytes, words: Sequence[Words], inches: tuple[float, float], prefix: str = "") -> str:
     """`prefix` keeps ids apart where several figures share a document."""
-    root = ElementTree.fromstring(drawn)
+    # In pieces, since the parser keeps the window's thread waiting.
+    root = ElementTree.fromstringlist([drawn[at : at + 65536] for at in range(0, len(drawn), 65536)])
     _tidy(root, prefix)
     root.attrib = {
         "xmlns": "http://www.w3.org/2000/svg",
@@ -46,6 +49,8 @@ def _tidy(element: Element, prefix: str) -> None:
             name = "xlink:href" if name.endswith("}href") else name.rpartition("}")[2]
         if name in ("d", "points", "cx", "cy"):
             value = _SPARE_DIGITS.sub("", value).strip()
+        if name == "d":
+            value = _UPRIGHT.sub(lambda run: run[1] + run[3].replace(f" L{run[2]},", "V"), value)
         if not name.startswith("font-") and (name, value) not in _NEEDLESS:
             attributes[name] = prefix + value if name == "id" else value.replace("url(#", f"url(#{prefix}")
     element.attrib = attributes
