@@ -30,6 +30,7 @@ TITLES = {
 
 class Opening(NamedTuple):
     seconds: float
+    cpu_seconds: float
     # The most resident memory at any moment, above what the process held before.
     peak_bytes: int
 
@@ -51,9 +52,12 @@ def _read_through(path):
 def _measure(tiny, path, kind, steps, variant):
     warnings.simplefilter("error", RunviewWarning)
     open_runs(tiny, cache=False)
-    before, started = psutil.Process().memory_info().rss, time.perf_counter()
+    before = psutil.Process().memory_info().rss
+    started, cpu_started = time.perf_counter(), time.process_time()
     runs = open_runs(path, cache=False)
-    opening = Opening(time.perf_counter() - started, _peak_bytes() - before)
+    opening = Opening(
+        time.perf_counter() - started, time.process_time() - cpu_started, _peak_bytes() - before
+    )
     check(len(runs) == 1, f"{kind}, {variant}: {len(runs)} runs")
     check_run(runs[0], kind, steps, variant)
     return opening

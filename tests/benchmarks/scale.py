@@ -1,4 +1,4 @@
-"""How the time and the memory of opening a log grow from 2 million points to 20 million."""
+"""How the CPU time and the memory of opening a log grow from 2 million points to 20 million."""
 
 from statistics import median
 
@@ -14,11 +14,11 @@ def run(workloads):
     for kind in KINDS:
         first, second, large, last = (open_once(workloads, kind, STEPS * size) for size in (1, 1, 10, 1))
         small = first, second, last
-        seconds = median(opening.seconds for opening in small)
-        ratio = large.seconds / seconds
+        seconds = median(opening.cpu_seconds for opening in small)
+        ratio = large.cpu_seconds / seconds
         yield Result(
-            f"{TITLES[kind]}, time for 10x the data",
-            f"**{ratio:.1f}x**: {seconds:.2f} s, then {large.seconds:.2f} s",
+            f"{TITLES[kind]}, CPU time for 10x the data",
+            f"**{ratio:.1f}x**: {seconds:.2f} s, then {large.cpu_seconds:.2f} s",
             f"{MOST_TIMES_AS_LONG}x",
             ratio <= MOST_TIMES_AS_LONG,
         )
