@@ -23,7 +23,7 @@ class Settings:
     recordings_folder: str = ""
     # As Qt saves it, in Base64.
     geometry: str = ""
-    runs_width: int = 290
+    runs_width: int = 310
     hardware_width: int = 300
     show_runs: bool = True
     show_hardware: bool = True

@@ -24,7 +24,7 @@ _Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 NAME, STEP, LOSS, STATE, BADGE = range(5)
 _HEADINGS = ("Name", "Step", "Loss", "", "")
-_STATE_ICONS = {"live": "record", "finished": "check", "failed": "close", "quiet": "pause"}
+_STATE_ICONS = {"live": "record", "finished": "check", "failed": "close", "quiet": "minus"}
 
 
 class RunModel(QAbstractTableModel):

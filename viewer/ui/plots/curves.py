@@ -23,7 +23,7 @@ CROWD = 128
 _THIN_WIDTH = 1.0
 _DASHES = ((), (4.0, 2.5), (0.8, 2.0), (5.0, 2.0, 0.8, 2.0))
 _FAINT = 0.4
-_PIECE_WEIGHT = 0.9
+_PIECE_WEIGHT, _MOST_FINE_LINES = 0.9, 24
 # A wide pen only blurs a line that climbs more than this many widths.
 _CALM_CLIMB = 5
 _FEW_POINTS, _MARKER_GAP = 45, 9
@@ -78,7 +78,7 @@ class CurvePainter:
         self._density, self._draft, self._figure = density, draft, figure
         self._columns = max(round(view.width * density), 1)
         self._segments = Segments()
-        self._is_crowded = False
+        self._is_crowded = self._is_roomy = False
 
     def paint(self, lines: Sequence[Line]) -> None:
         for _ in self.strokes(lines):
@@ -86,7 +86,8 @@ class CurvePainter:
 
     def strokes(self, lines: Sequence[Line]) -> Iterator[None]:
         """Paints one line with each step, so that the work can be spread over turns of the event loop."""
-        smoothed, self._is_crowded = [], len(lines) > CROWD
+        self._is_crowded, self._is_roomy = len(lines) > CROWD, len(lines) <= _MOST_FINE_LINES
+        smoothed = []
         for line in lines:
             if line.band:
                 paint_band(self._painter, line, self._view, self._draft)
@@ -161,7 +162,8 @@ class CurvePainter:
         pen = line_pen(colour, 0, _THIN_WIDTH * 0.8) if self._figure else QPen(colour, 0)
         # In a vector file, one path is a fraction of the size of its pieces.
         is_vector = self._figure and not isinstance(self._painter.device(), QImage)
-        if is_vector or (calm and (self._figure or (variant and not self._draft))):
+        is_cheap = self._is_roomy and self._climb(y) < self._view.width
+        if is_vector or (calm and (self._figure or ((variant or is_cheap) and not self._draft))):
             path = pg.arrayToQPath(x, y, np.append(line.joined[1:], False), finiteCheck=False)
             self._painter.strokePath(path, line_pen(colour, variant, width) if calm else pen)
             return
@@ -185,8 +187,10 @@ class CurvePainter:
         return y
 
     def _is_calm(self, y: Floats) -> bool:
-        climb = np.abs(np.diff(np.clip(y, 0, self._view.height))).sum()
-        return bool(climb < _CALM_CLIMB * self._view.width or len(y) < 200)
+        return len(y) < 200 or self._climb(y) < _CALM_CLIMB * self._view.width
+
+    def _climb(self, y: Floats) -> float:
+        return float(np.abs(np.diff(np.clip(y, 0, self._view.height))).sum())
 
     def _lines(self, x0: Floats, y0: Floats, x1: Floats, y1: Floats, pen: QPen) -> None:
         self._painter.setPen(pen)

@@ -1,0 +1,83 @@
+"""Findings in the window, and what it keeps secret."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from tests.charts.made_up import noise, run_of, watched_run
+from viewer.model.machine import Machine
+from viewer.ui.panels.run_model import BADGE
+
+
+def loss(steps=2000, spike=None):
+    values = 2 + 3 * np.exp(-np.arange(steps) / 300) + 0.02 * noise(steps)
+    if spike:
+        values[spike] = 9
+    return {"loss": values}
+
+
+def kinds(app):
+    return [finding.kind for finding in app.window.sidebar.findings.findings]
+
+
+def click_finding(app, kind):
+    app.wait(lambda: kind in kinds(app))
+    app.settle()
+    found = app.window.sidebar.findings
+    app.click(app.at(found.viewport(), found.visualItemRect(found.item(kinds(app).index(kind))).center()))
+
+
+def test_a_spike_gets_a_badge_and_a_click_zooms_to_it(app):
+    app.give(run_of("spiked", loss(spike=1500)), run_of("calm", loss()))
+    app.workspace.set_visible(["spiked"], False)
+    app.show_tab("Compare")
+    click_finding(app, "spike")
+    low, high = app.grid.cards["loss"].chart.view.x
+    assert app.grid.isVisible()
+    assert 1000 < low < 1500 < high < 2000
+    assert (app.window.state.cursor, list(app.lines())) == (1500, ["spiked", "calm"])
+    app.wait(lambda: app.entry("calm").findings is not None)
+    badges = [app.run_list.model().index(row, BADGE).data(Qt.ItemDataRole.DecorationRole) for row in (0, 1)]
+    assert [badge is not None for badge in badges] == [True, False]
+
+
+def test_findings_keep_up_with_a_growing_run(app):
+    app.give(run_of("a", loss(1000)))
+    app.wait(lambda: app.window.sidebar.verdict.text() == "The checks found nothing.")
+    app.give(run_of("a", loss(spike=1500)))
+    app.wait(lambda: "spike" in kinds(app))
+    assert not app.window.sidebar.verdict.isVisible()
+
+
+def test_the_better_direction_can_be_changed_from_the_chart(app):
+    app.give(run_of("a", loss() | {"eval_oddness": ([5, 3, 4], [500, 1000, 1500])}))
+    for text, step in (("&Higher Is Better", 500), ("Lo&wer Is Better", 1000)):
+        next(
+            each for each in app.grid.cards["eval_oddness"].menu().actions() if each.text() == text
+        ).trigger()
+        app.wait(
+            lambda at=step: any(f.kind == "best" and f.step == at for f in app.entry("a").findings or ())
+        )
+
+
+def test_a_hardware_finding_leads_to_the_system_tab(app):
+    run = watched_run(seconds=3000)
+    run.system["gpu.1.percent"].values[:] = np.where(np.abs(np.arange(3001) - 2000) < 300, 0, 90)
+    app.give(run)
+    click_finding(app, "gpu_idle")
+    low, high = app.window.system.cards["gpu.N.percent"].chart.view.x
+    assert 5000 < low < 17_000 and 23_000 < high < 30_000
+
+
+def test_secrets_are_masked_until_revealed(app):
+    token = "hf_" + "aB3" * 12
+    machine = Machine(command=f"train.py --hub_token {token}")
+    app.give(run_of("a", loss(), config={"hub_token": token, "max_tokens": 512}, machine=machine))
+
+    def on_show():
+        config = app.window.sidebar.details.topLevelItem(0).data(0, Qt.ItemDataRole.UserRole)
+        return f"{config} {app.window.hardware.machine.command}"
+
+    assert token not in on_show()
+    assert "max_tokens: 512" in on_show()
+    app.window.commands.reveal.trigger()
+    assert on_show().count(token) == 2

@@ -1,0 +1,156 @@
+"""Coming back to things as they were left."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PySide6.QtWidgets import QDialog
+
+from tests.logs import metadata, write_json
+from tests.ui.driver import CONTROL, write_run
+from viewer import open_runs
+from viewer.analysis.fields import Field
+from viewer.charts.custom import CustomChart
+from viewer.locations import config_dir
+
+SAMPLE = Path(__file__).parent / "samples/workspace-v1.runview"
+
+
+@pytest.fixture
+def project(tmp_path):
+    for name in "abc":
+        write_run(tmp_path / "project/runs" / name)
+    write_json(tmp_path / "project/node.json", metadata())
+    return tmp_path / "project"
+
+
+def arrange(app, project):
+    app.open(project / "runs")
+    a, b, c = (app.entry(name).run.id for name in "abc")
+    app.window.opener.open([str(project / "node.json")], b)
+    app.window.opener.close([c])
+    app.settle()
+    workspace, state = app.workspace, app.window.state
+    workspace.rename(a, "baseline")
+    workspace.annotate(a, "used in <b>figure 2</b>")
+    workspace.recolour([b], "#123456")
+    workspace.set_visible([a], False)
+    workspace.flip("loss")
+    workspace.line_up(label_by=Field("run", "step"), filter="loss > 0")
+    workspace.select(b)
+    state.toggle_pin("learning_rate")
+    state.set_custom(None, CustomChart(("exp(loss)",), "perplexity"))
+    state.set_options("loss", y_scale="log")
+    state.set_smoothing(0.25)
+    state.set_x_range((20, 60))
+
+
+def assert_arranged(app):
+    app.wait(lambda: app.names == ["baseline", "Step=100"] and not app.loader.is_busy)
+    app.settle()
+    (a, b), state = app.workspace.entries.values(), app.window.state
+    assert (a.note, a.visible, b.colour, b is app.workspace.selected) == (
+        "used in <b>figure 2</b>",
+        False,
+        "#123456",
+        True,
+    )
+    assert b.run.machine is not None
+    assert [card.title.text() for card in app.grid.cards.values()][:2] == ["learning_rate", "perplexity"]
+    assert {card.chart.view.x for card in app.grid.cards.values()} == {(20, 60)}
+    assert (state.options("loss").y_scale, app.workspace.flipped) == ("log", {"loss"})
+    assert (app.window.toolbar.smoothing.value(), app.window.sidebar.lineup.filter.text()) == (25, "loss > 0")
+
+
+def save(app, path):
+    app.window.status.notice.clear()
+    app.window.keeper.save_to(str(path))
+    app.wait(lambda: app.window.status.notice.text().startswith("Saved"))
+    return json.loads(path.read_text())
+
+
+def test_the_window_reopens_as_it_was_left(launch, project):
+    first = launch()
+    arrange(first, project)
+    first.window.close()
+    second = launch()
+    second.window.keeper.resume(whole=True)
+    assert_arranged(second)
+    assert second.window.opener.problems == []
+
+
+def test_a_launch_on_other_files_starts_afresh_but_keeps_names_and_notes(launch, project):
+    first = launch()
+    arrange(first, project)
+    first.window.close()
+    for path, names in ((project / "runs/c", ["c"]), (project / "runs/a", ["baseline"])):
+        later = launch()
+        later.window.keeper.resume(whole=False)
+        later.open(path)
+        assert (later.names, later.window.state.x_range) == (names, None)
+        later.window.close()
+
+
+def test_a_saved_workspace_moves_with_its_runs_whatever_it_is_called(app, project, tmp_path):
+    arrange(app, project)
+    app.press("S", CONTROL)
+    app.choose_file(project / "paper")
+    app.wait((project / "paper.runview").exists)
+    assert str(tmp_path) not in (project / "paper.runview").read_text()
+    app.window.opener.close_all()
+    moved = project.rename(tmp_path / "elsewhere")
+    app.open((moved / "paper.runview").rename(moved / "paper.json"))
+    assert_arranged(app)
+    assert len(open_runs(moved)) == 4, "in a folder it is no run"
+
+
+def test_the_first_format_opens(app, project):
+    app.open(shutil.copy(SAMPLE, project))
+    assert_arranged(app)
+
+
+def test_a_missing_run_is_reported_and_kept(app, project, tmp_path):
+    (project / "runs/a").rename(tmp_path / "a")
+    app.open(path := Path(shutil.copy(SAMPLE, project)))
+    app.wait(lambda: any("“baseline” was not found" in each.message for each in app.window.opener.problems))
+    save(app, path)
+    (tmp_path / "a").rename(project / "runs/a")
+    app.open(path)
+    assert_arranged(app)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"runview_workspace": 2}', "a newer Runview"),
+        ('{"runview_workspace": 1, "runs": [', "a damaged workspace"),
+        ('{"runview_workspace": 1, "sources": [{"path": 7}]}', "a source's path is not text"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_told_and_never_overwritten(app, project, text, cause):
+    last, own = config_dir() / "last.runview", project / "own.runview"
+    for path in (last, own):
+        path.write_text(text)
+    app.window.keeper.resume(whole=True)
+    app.open(project / "runs/a", own)
+    assert [cause in problem.message for problem in app.window.opener.problems] == [True, True]
+    assert app.names == ["a"]
+    app.window.keeper.save_to(str(own))
+    app.dialog(QDialog).close()
+    app.window.close()
+    assert last.read_text() == own.read_text() == text
+
+
+def test_nonsense_in_the_view_gives_the_defaults(app, project):
+    stored = json.loads(SAMPLE.read_text())
+    for nonsense in ([1e999, {}], {"custom:1": {"formulas": [3]}, "loss": 7}, "?"):
+        app.open(
+            write_json(project / "odd.runview", stored | {"view": dict.fromkeys(stored["view"], nonsense)})
+        )
+        app.wait(lambda: len(app.workspace.entries) == 2 and not app.loader.is_busy)
+        assert (app.window.state.x_range, app.window.state.custom, app.workspace.lineup.band) == (
+            None,
+            {},
+            "range",
+        )
