@@ -52,3 +52,7 @@ def test_secrets_are_masked_even_where_identity_is_asked_for():
 @pytest.mark.parametrize("unit", ["/a", "a@", "a.", "://", "\\", "a"])
 def test_a_long_repetitive_line_ends(unit):
     assert anonymous_text(unit * 50_000 + " u@example.org").endswith("(email)")
+
+
+def test_a_git_remote_loses_its_owner():
+    assert Censor().setting("remote", "git@example.org:u123/net.git") == "…/net.git"

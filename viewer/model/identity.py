@@ -24,6 +24,7 @@ _STAMPED_HOST = re.compile(
 )
 _USER_SETTING = re.compile(r"(?:^|[._/-])(?:user(?:_?name|_?id)?|logname|author|owner|entity|e?mail)$", re.I)
 _HOST_SETTING = re.compile(r"(?:^|[._/-])(?:host(?:_?name)?|node_?(?:name|list)|master_addr)$", re.I)
+_REMOTE_SETTING = re.compile(r"(?:^|[._/-])(?:remote(?:_url)?|repo_?url|hub_model_id)$", re.I)
 # These name nobody, or are far more often something else: `adam` is an optimiser, and `max` a statistic.
 _COMMONPLACE = re.compile(
     r"root|users?|admin|ubuntu|ec2-user|runner|jovyan|guest|default|shared|none|null|true|false|local(host)?|host"
@@ -80,6 +81,9 @@ class Censor:
             return type(value)(self._setting(name, item) for item in value)
         if not isinstance(value, str):
             return value
+        if not self.identifying and _REMOTE_SETTING.search(name) and "/" in value.rstrip("/"):
+            # A repository's address names its owner.
+            value = "…/" + value.rstrip("/").rpartition("/")[2]
         return (not self.identifying and value and _kind_of(name)) or self._anonymous(value)
 
     def _anonymous(self, text: str) -> str:

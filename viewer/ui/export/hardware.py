@@ -59,6 +59,8 @@ class HardwareDrawing:
     def scale_for(self, canvas: Canvas, wanted: float) -> float:
         """With no size of type asked for, as large as fits."""
         scale = min(wanted * (1 if canvas.points else _MOST_ENLARGED), canvas.width / _NARROWEST)
+        if not canvas.points and canvas.width >= 1.2 * canvas.height:
+            scale = min(scale, canvas.width / (_SIDE_BY_SIDE + 1))
         for _ in range(200):
             if self.height_for(int(canvas.width / scale), least=True) <= canvas.height / scale:
                 break
@@ -69,9 +71,9 @@ class HardwareDrawing:
         left, right = self._columns(QSize(width, 0))
         cpu, facts = self._height(self._cpu, left.width()), self._height(self._facts, right.width())
         if spec := self._heatmap:
-            each = 13 if least else 22
-            area = min(len(spec.shades) * each**2 / left.width(), left.width() * (0.5 if least else 0.8))
-            cpu += max(area, 2 * each) + _SCALE + _LINE * (len(spec.groups) + 1)
+            each = 13 if least or not spec.scale else 20 if width < _SIDE_BY_SIDE else 30
+            area = min(len(spec.shades) * each**2 / left.width(), left.width() * (0.5 if least else 0.7))
+            cpu += max(area, 2 * each) + _captions(spec)
         body = max(cpu, facts) if width >= _SIDE_BY_SIDE else cpu + _SECTION_GAP + facts
         return self._head + body + _MARGIN
 
@@ -147,7 +149,7 @@ class HardwareDrawing:
 
     def _paint_heatmap(self, page: Page, spec: HeatmapSpec, area: QRectF) -> float:
         groups, muted = spec.groups or (("", len(spec.shades)),), page.theme.muted
-        room = area.height() - _SCALE - _LINE * (len(spec.groups) + 1)
+        room = area.height() - _captions(spec)
         columns, wide, tall = _best_grid([size for _, size in groups], area.width(), max(room, 10))
         gap, digits = min(max(min(wide, tall) * 0.08, 0.4), 3), Face(10 if tall < 40 else SMALL_PIXELS)
         threads, top = iter(zip(spec.shades, spec.numbers, strict=True)), area.top()
@@ -176,7 +178,12 @@ class HardwareDrawing:
             page.write(ends, "end", spec.scale[1], muted, self._small)
             top += _SCALE
         page.write(QRectF(area.left(), top, area.width(), _LINE), "start", spec.remark, muted, self._small)
-        return top + _LINE
+        return top + _LINE * bool(spec.remark)
+
+
+def _captions(spec: HeatmapSpec) -> int:
+    """The height of all but the cells."""
+    return _SCALE * bool(spec.scale) + _LINE * (len(spec.groups) + bool(spec.remark)) + 2
 
 
 def _fill(page: Page, area: QRectF, colour: QColor) -> None:

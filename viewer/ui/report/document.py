@@ -97,6 +97,8 @@ def _tally(members: Sequence[Member]) -> str:
         count_of(levels.count(level), level) for level in SEVERITIES[:2] if level in levels
     )
     points = sum(len(series) for member in members for series in member.run.series.values())
+    if not points and not trouble:
+        return "No curves were logged."
     return f"{count_of(points, 'logged point')}. {trouble or 'No errors or warnings were found'}."
 
 

@@ -75,8 +75,9 @@ class Pictures:
         body = []
         for (first, machine), *others in list(alike.values())[:_MOST_MACHINES]:
             drawing = HardwareDrawing(machine, first.name, self._censor.identifying, title="")
-            remark = others and tag("p.remark", f"The same hardware: {listed([m.name for m, _ in others])}.")
-            body.append(tag("figure.machine", tag("h3", first.label()), remark, self._svg(drawing, _WIDE)))
+            names = [member.name for member, _ in others]
+            shared = tag("p.remark", f"The same hardware: {listed(names)}.") if names else None
+            body.append(tag("figure.machine", tag("h3", first.label()), shared, self._svg(drawing, _WIDE)))
         watched = [member for member in members if member.run.system]
         body += [piece for member in watched[:_MOST_WATCHED] for piece in self._readings(member)]
         left_out = (
