@@ -7,6 +7,7 @@ and the metadata says so.
 import json
 import math
 import os
+import shutil
 import time
 import uuid
 from dataclasses import asdict, dataclass, replace
@@ -18,6 +19,7 @@ from typing import Any
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
+from demo_recording import write_recording
 from numpy.typing import NDArray
 
 from viewer.capture.snapshot import snapshot_json
@@ -60,6 +62,8 @@ RUNS = {
     "high-lr": replace(BASELINE, learning_rate=0.07, warmup_steps=1_500, seed=4),
     "overfit": replace(BASELINE, train_chars=14_000, seed=5),
 }
+# This one is kept as `runview record` would, so that the System and Console tabs have something to show.
+RECORDED = "wide"
 
 ALPHABET = " .,abcdefghijklmnopqrstuvwxyz"
 # A capital letter stands for one of its rule's choices, or for a made-up word of that class.
@@ -268,10 +272,14 @@ def main() -> None:
     text = make_text(EVAL_CHARS + max(settings.train_chars for settings in RUNS.values()))
     for name, settings in RUNS.items():
         folder = DEMO / name
-        folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / "wandb-metadata.json", metadata(settings))
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
         state = train(settings, text)
-        write_json(folder / "trainer_state.json", state)
+        if name == RECORDED:
+            write_recording(folder, metadata(settings), state["log_history"])
+        else:
+            write_json(folder / "wandb-metadata.json", metadata(settings))
+            write_json(folder / "trainer_state.json", state)
         last_eval, closing = state["log_history"][-2:]
         print(f"{name}: eval loss {last_eval['eval_loss']:.3f} after {closing['train_runtime']:.0f} s")
 

@@ -141,6 +141,7 @@ def grouped_spec(
                 smoothing=smoothing * is_smoothed(first.run.series[name], options),
                 band=(band[0], band[1]) if len(group) > 1 and how[1] != "none" else (),
                 counts=summary.counts,
+                smooths_band=how[1] != "range",
             )
         )
     x_label = x_axis.label([shown.run for shown, _, _ in members])

@@ -27,7 +27,7 @@ def paint_band(painter: QPainter, line: Line, view: Viewport, draft: bool) -> No
 
 
 def _edge(line: Line, trace: Trace, view: Viewport, upper: bool) -> tuple[Floats, Floats]:
-    if trend := smooth(trace, view.x, line.smoothing):
+    if trend := smooth(trace, view.x, line.smoothing * line.smooths_band):
         return trend.x, trend.y
     start, end = trace.indices(view.x)
     columns = max(round(view.width / _PIXELS_PER_COLUMN), 1)

@@ -97,7 +97,7 @@ class CurvePainter:
             smoothed.append(smooth(line.trace, self._view.x, line.smoothing))
             for replaced in line.superseded:
                 self._trace(replaced, faint(line.colour, self._theme), line.variant, line.connected)
-            if smoothed[-1] and not line.band:
+            if smoothed[-1]:
                 self._trace(line.trace, faint(line.colour, self._theme), 0, True, _THIN_WIDTH)
             if line.seams:
                 self._seams(line)
