@@ -4,8 +4,11 @@ import io
 import numpy as np
 
 from tests.charts.made_up import BLUE, RED, noise, run_of, series, spec_of
+from viewer.charts.catalogue import metrics_of
 from viewer.charts.figure import as_csv, figure_of
-from viewer.charts.x_axis import XAxis
+from viewer.charts.groups import grouped_spec
+from viewer.charts.spec import ChartOptions, ShownRun
+from viewer.charts.x_axis import STEP, XAxis
 
 
 def rows_of(figure):
@@ -45,3 +48,22 @@ def test_no_name_becomes_a_formula_and_negative_numbers_stay_numbers():
     run = run_of("=1+1", {"@metric": [-2.5], "+axis": [-1]})
     rows = rows_of(figure_of([spec_of(run, metric="@metric", x_axis=XAxis.named("+axis"))]))
     assert rows == [["run", "metric", "'+axis", "value"], ["'=1+1", "'@metric", "-1", "-2.5"]]
+
+
+def test_groups_are_explained_and_their_bands_are_in_the_csv():
+    curves = (("a", [1, 2]), ("a", [3, 6]), ("b", [5, 5]))
+    shown = [
+        ShownRun(run_of(f"r{n}", {"loss": values}), "", RED, group)
+        for n, (group, values) in enumerate(curves)
+    ]
+    metric = metrics_of([each.run for each in shown])["loss"]
+    figure = figure_of([grouped_spec(metric, shown, STEP, ChartOptions(), 0, ("mean", "range"))])
+    assert (figure.title, figure.footnote) == (
+        "loss of 2 groups",
+        "Each line shows its group’s mean and range.",
+    )
+    assert [row[2:] for row in rows_of(figure)[::2]] == [
+        ["step", "value", "low", "high", "runs"],
+        ["1", "4.0", "2.0", "6.0", "2"],
+        ["1", "5.0", "", "", "1"],
+    ]

@@ -75,7 +75,7 @@ def figure_of(
     legend = [LegendEntry(run_id, line.label, line.colour, 0) for run_id, line in runs.items()]
     dashed = sorted({entry for spec in specs for entry in spec.dashed.items()})
     legend += [LegendEntry(name, name, None, variant) for variant, name in dashed]
-    figure = Figure("", panels, tuple(legend), _footnote(lines))
+    figure = Figure("", panels, tuple(legend), _footnote(specs, lines))
     figure = replace(figure, title=usual_title(figure) if title is None else title)
 
     # A GPU may have its run's colour, since the two never meet on a chart.
@@ -107,7 +107,8 @@ def styled(figure: Figure, dashes: dict[str, int], markers: dict[str, int]) -> F
 
 def usual_title(figure: Figure) -> str:
     labels = [entry.label for entry in figure.legend if entry.colour]
-    subject = labels[0] if len(labels) == 1 else f"{len(labels):,} runs"
+    kind = "groups" if any(panel.spec.summary for panel in figure.panels) else "runs"
+    subject = labels[0] if len(labels) == 1 else f"{len(labels):,} {kind}"
     if len(figure.panels) == 1:
         return f"{figure.panels[0].spec.title} of {subject}"
     return subject if len(labels) == 1 else f"Training curves of {subject}"
@@ -118,13 +119,16 @@ def plain(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _footnote(lines: Sequence[Line]) -> str:
+def _footnote(specs: Sequence[ChartSpec], lines: Sequence[Line]) -> str:
     def any_missing(*kinds: str) -> bool:
         return any(line.trace.missing[kind].size for line in lines for kind in kinds)
 
     amount = max((line.smoothing for line in lines), default=0)
+    summary = min((spec.summary for spec in specs if spec.summary), key=len, default="")
+    behind = "" if summary else ", with the logged values faint behind it"
     remarks = {
-        f"Smoothing {amount:.2f}, with the logged values faint behind it.": amount > 0,
+        f"Each line shows its group’s {summary}.": bool(summary),
+        f"Smoothing {amount:.2f}{behind}.": amount > 0,
         "A dotted line marks a restart; the stretch that it replaced is faint.": any(
             line.seams for line in lines
         ),
@@ -135,33 +139,36 @@ def _footnote(lines: Sequence[Line]) -> str:
 
 
 def as_csv(figure: Figure) -> bytes:
-    """The logged points in view, unsmoothed, one to a row."""
+    """The logged points in view, unsmoothed, one to a row. A group's also have its band and its size."""
     text = io.StringIO()
     writer = csv.writer(text)
     x_axis = figure.panels[0].spec.x_axis
-    writer.writerow(
-        [
-            "run",
-            "metric",
-            "elapsed_seconds" if x_axis.tick_style == "duration" else _inert(x_axis.name),
-            "value",
-        ]
-    )
+    x_name = "elapsed_seconds" if x_axis.tick_style == "duration" else _inert(x_axis.name)
+    more = ["low", "high", "runs"] if any(panel.spec.summary for panel in figure.panels) else []
+    writer.writerow(["run", "metric", x_name, "value", *more])
     for panel in figure.panels:
-        for label, name, at, values in _columns(panel.spec):
-            shown = slice(at.searchsorted(panel.x_range[0]), at.searchsorted(panel.x_range[1], side="right"))
+        for label, name, columns in _columns(panel.spec):
+            at, (low, high) = columns[0], panel.x_range
+            assert at is not None
+            start, end = int(at.searchsorted(low)), int(at.searchsorted(high, side="right"))
+            cells: list[list[object]] = [
+                [""] * (end - start) if column is None else column[start:end].tolist()
+                for column in (*columns, None, None, None)[: 2 + len(more)]
+            ]
+            for whole in (cells[0], *cells[4:]):
+                whole[:] = [int(x) if isinstance(x, float) and x.is_integer() else x for x in whole]
             run, name = _inert(label), _inert(name)
-            points = zip(at[shown].tolist(), values[shown].tolist(), strict=True)
-            writer.writerows((run, name, int(x) if x.is_integer() else x, value) for x, value in points)
-    return text.getvalue().encode(errors="replace")
+            writer.writerows((run, name, *row) for row in zip(*cells, strict=True))
+    return text.getvalue().encode()
 
 
-def _columns(spec: ChartSpec) -> Iterator[tuple[str, str, Floats, Floats]]:
+def _columns(spec: ChartSpec) -> Iterator[tuple[str, str, tuple[Floats | None, ...]]]:
     for line in spec.lines:
-        yield line.label, line.name, line.trace.all_x, line.trace.values
+        band = [edge.values for edge in line.band] or (None, None)
+        yield line.label, line.name, (line.trace.all_x, line.trace.values, *band, line.counts)
     if history := spec.history:
         for row, number in enumerate(history.numbers):
-            yield f"Thread {number}", spec.title, *history.samples(row)
+            yield f"Thread {number}", spec.title, history.samples(row)
 
 
 def _inert(text: str) -> str:

@@ -60,7 +60,10 @@ class PanelPainter:
         else:
             for y in _rows(view, self._y_ticks):
                 painter.fillRect(QRectF(0, y - 0.4, view.width, 0.8), QColor(page.theme.grid))
-            painter.setClipRect(QRectF(0, 0, view.width, view.height))
+            # Where the range cuts no line, the dot on a last point may reach past the edge.
+            first, last = spec.x_extent or view.x
+            spare = _TICK_GAP * (view.x[0] <= first and last <= view.x[1])
+            painter.setClipRect(QRectF(-spare, 0, view.width + 2 * spare, view.height))
             CurvePainter(painter, view, page.theme, density, figure=True).paint(spec.lines)
             marked = [(line, markers[line.run_id]) for line in spec.lines if line.run_id in markers]
             paint_markers(page, view, marked)
