@@ -90,3 +90,20 @@ def test_labels_keep_what_tells_runs_apart():
     assert short_labels(names) == ["…v2", "…v3", "baseline"]
     twins = [f"{family}-with-a-long-name-{n}" for family in ("encoder", "decoder") for n in (1, 2)]
     assert len(set(short_labels(twins))) == 4
+
+
+def test_further_losses_and_single_points_do_not_push_the_main_charts_down():
+    curves = {"box_loss": [2, 1], "cls_loss": [2, 1], "test_acc": [1], "lr": [2, 1], "val_map": [1, 2]}
+    headline = arrange(metrics_of([run_of("a", curves)]))[0]
+    assert [metric.title for metric in headline.metrics] == [
+        "box_loss",
+        "lr",
+        "val_map",
+        "cls_loss",
+        "test_acc",
+    ]
+
+
+def test_a_short_label_is_never_a_bare_number():
+    names = [f"lightning-logs (version_{number})" for number in (2, 18)]
+    assert short_labels(names) == ["…version_2", "…version_18"]

@@ -96,7 +96,7 @@ def _include(metrics: dict[str, Metric], more: Metric) -> None:
         metric.names = list(dict.fromkeys(metric.names + more.names))
     if metric.levels is not None:
         metric.levels = None if more.levels is None or len(metric.levels) > 1 else metric.levels | more.levels
-        metric.longest = max(metric.longest, more.longest)
+    metric.longest = max(metric.longest, more.longest)
 
 
 def names_in(run: Run, key: str) -> list[str]:
@@ -129,14 +129,18 @@ def arrange(metrics: dict[str, Metric], pinned: Sequence[str] = (), wanted: str 
             alike = [metric for metric in rest if metric.role == role]
             sections[HEADLINE] += alike[:room]
             sections[overflow] = alike[room:]
+        # The first of each role comes before the second of any.
+        firsts = list({metric.role: metric for metric in reversed(sections[HEADLINE])}.values())
+        sections[HEADLINE].sort(key=lambda metric: all(metric is not first for first in firsts))
         others = [metric for metric in rest if metric.role == "other"]
         sections |= _grouped([m for m in others if m.key not in _COUNTERS or metrics.keys() <= _COUNTERS])
     return [Section(title, members) for title, members in sections.items() if members]
 
 
-def _prominence(metric: Metric) -> tuple[int, int]:
+def _prominence(metric: Metric) -> tuple[int, bool, int]:
     role = list(_HEADLINE_ROOM).index(metric.role) if metric.role in _HEADLINE_ROOM else len(_HEADLINE_ROOM)
-    return role, _FIRST_IN_ROLE.index(metric.key) if metric.key in _FIRST_IN_ROLE else len(_FIRST_IN_ROLE)
+    rank = _FIRST_IN_ROLE.index(metric.key) if metric.key in _FIRST_IN_ROLE else len(_FIRST_IN_ROLE)
+    return role, metric.longest == 1 and rank > 0, rank
 
 
 def _grouped(metrics: list[Metric]) -> dict[str, list[Metric]]:

@@ -14,11 +14,19 @@ def short_labels(names: Sequence[str]) -> list[str]:
         families.setdefault(name[:_SHORTEST_PREFIX], []).append(name)
     cuts = {start: _shared_words(family) for start, family in families.items() if len(family) > 1}
     labels = [
-        "…" + name[cut:] if (cut := cuts.get(name[:_SHORTEST_PREFIX], 0)) >= _SHORTEST_PREFIX else name
+        _ending(name, cut) if (cut := cuts.get(name[:_SHORTEST_PREFIX], 0)) >= _SHORTEST_PREFIX else name
         for name in names
     ]
     uses = Counter(labels)
     return [label if uses[label] == 1 else name for label, name in zip(labels, names, strict=True)]
+
+
+def _ending(name: str, cut: int) -> str:
+    """A bare number keeps the word before it, and a bracket is not left without its partner."""
+    if re.fullmatch(r"\d+\)?", name[cut:]) and (word := re.search(r"[^\W_]+[-_]$", name[:cut])):
+        cut = word.start()
+    ending = name[cut:]
+    return "…" + (ending.removesuffix(")") if "(" not in ending else ending)
 
 
 def _shared_words(family: list[str]) -> int:

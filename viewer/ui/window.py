@@ -153,6 +153,7 @@ class MainWindow(QMainWindow):
         commands, entries, live = self.commands, self.workspace.entries.values(), self.monitor.is_running
         has_curves = any(entry.has_charts for entry in entries)
         has_hardware = live or any(entry.run.machine or entry.run.system for entry in entries)
+        was_empty = self._pages.currentWidget() is self.welcome
         self._pages.setCurrentWidget(self._columns if entries or live else self.welcome)
         shown = (
             bool(entries) and commands.show_runs.isChecked(),
@@ -164,6 +165,8 @@ class MainWindow(QMainWindow):
                 self.tabs.show_page(self.grid if any(entry.run.series for entry in entries) else self.system)
             self._shown_columns = shown
             self._share_width(shown)
+        if was_empty and (entries or live):
+            (self.sidebar.run_list if shown[0] else self._columns).setFocus()
         self.problems.setVisible(commands.show_problems.isChecked())
         commands.enable_what_applies(bool(entries), has_curves)
         selected = self.workspace.selected

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QTreeWidget, QTreeWidgetItem
 
 from viewer.model.run import Run
 from viewer.model.secrets import masked_settings
-from viewer.model.units import format_setting
+from viewer.model.units import format_number, format_setting
 from viewer.ui.appearance import Appearance
 from viewer.ui.icons import icon
 from viewer.ui.text import one_line, tooltip
@@ -113,10 +113,18 @@ class Details(QTreeWidget):
             QApplication.clipboard().setText(item.data(0, _WHOLE))
 
 
+def _brief(name: str, value: object) -> str:
+    """Seventeen digits would not fit. The tooltip and a copy have them."""
+    text = format_setting(name, value)
+    return (
+        format_number(value, 6) if isinstance(value, float) and len(text) > 12 and " " not in text else text
+    )
+
+
 def _groups(run: Run, revealed: bool) -> dict[str, list[_Row]]:
     def settings(values: dict[str, object]) -> list[_Row]:
         values = values if revealed else masked_settings(values)
-        return [(name, format_setting(name, value), str(value)) for name, value in values.items()]
+        return [(name, _brief(name, value), str(value)) for name, value in values.items()]
 
     outcome = {
         name: value
