@@ -215,3 +215,46 @@ def test_system_draws_the_readings(export, monkeypatch):
     assert texts(export(".svg", "--system", "--x", "time")) >= {"Load per thread", "GPU 1", "elapsed time"}
     table = rows(export(".csv", "--system", "--x", "time", "--metric", "gpu.N.percent"))
     assert {row["run"] for row in table} == {"GPU 0", "GPU 1"}
+
+
+def test_runs_are_filtered_grouped_and_derived_from(export):
+    chosen = ("--where", "not wide", "--group-by", "max_steps", "--chart", "2 * eval_loss")
+    table = rows(export(".csv", *chosen))
+    assert {(row["run"], row["metric"], row["runs"]) for row in table} == {
+        ("max_steps=1000 (2 runs)", "2 * eval_loss", "2")
+    }
+    assert float(table[0]["value"]) == pytest.approx(2 * (5 - 1 / 999))
+
+
+def test_a_workspace_gives_its_names_charts_and_zoom_and_options_override_it(export, runs):
+    view = {"x_range": [10, 12], "custom": {"custom:1": {"formulas": ["tokens / 8"], "title": "steps again"}}}
+    looks = [{"id": "./runs/lr-high", "given_name": "Ours"}, {"id": "./runs/wide", "hidden": True}]
+    saved = write_json(
+        runs.parent / "paper.runview",
+        {
+            "runview_workspace": 1,
+            "sources": [{"path": "./runs"}],
+            "runs": looks,
+            "closed": ["./runs/lr-low"],
+            "view": view,
+        },
+    )
+    table = rows(export(".csv", source=saved))
+    assert {row["run"] for row in table} == {"Ours"}
+    assert [(row["metric"], float(row["value"])) for row in table[:3]] == [
+        ("tokens / 8", n) for n in (10, 11, 12)
+    ]
+    assert {"wide", "steps again"} <= texts(export(".svg", "--run", "wide", source=saved))
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--chart", "exp(los)"), "“los”"),
+        (("--group-by", "sed"), "no run has “sed”"),
+        (("--where", "lr >"), "--where"),
+    ],
+)
+def test_a_wrong_formula_field_or_filter_is_named(runview, runs, tmp_path, flags, cause):
+    done = runview("export", runs, "-o", tmp_path / "figure.png", *flags)
+    assert (done.returncode, cause in done.stderr, (tmp_path / "figure.png").exists()) == (1, True, False)

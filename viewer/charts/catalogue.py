@@ -156,8 +156,8 @@ def _grouped(metrics: list[Metric]) -> dict[str, list[Metric]]:
     return groups | {CONSTANT: constant}
 
 
-def main_metrics(metrics: dict[str, Metric]) -> list[Metric]:
+def main_metrics(metrics: dict[str, Metric], pinned: Sequence[str] = ()) -> list[Metric]:
     """What a figure shows when nothing is asked for: loss, learning rate and eval, or else what there is."""
-    sections = arrange(metrics)
-    leading = sections[: 2 if sections and sections[0].title == CUSTOM else 1]
+    sections = arrange(metrics, pinned)
+    leading = [section for section in sections if section.title in (PINNED, CUSTOM, HEADLINE)] or sections[:1]
     return [metric for section in leading for metric in section.metrics][:12]

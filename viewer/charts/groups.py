@@ -129,9 +129,10 @@ def grouped_spec(
     for (label, variant), group in groups.items():
         (first, name, _, _), summary = group[0], summarise([(x, y) for _, _, x, y in group], *how)
         is_binned |= summary.is_binned
-        # A band that reaches below zero has no place on a log axis. It stops a decade under its line.
-        low = np.maximum(summary.low, summary.centre / 10) if log and how[1] != "range" else summary.low
+        # A band that reaches zero has no edge on a log axis, so there it is drawn a decade under its line.
+        low = np.where(summary.low > 0, summary.low, summary.centre / 10) if log else summary.low
         middle, *band = (_trace(summary.x, values, log) for values in (summary.centre, low, summary.high))
+        band[0].values = summary.low  # What the cursor and a CSV give.
         line = Line(
             group_id(label), f"{label} ({count_of(len(group), 'run')})", first.colour, name, middle, variant
         )
@@ -141,7 +142,6 @@ def grouped_spec(
                 smoothing=smoothing * is_smoothed(first.run.series[name], options),
                 band=(band[0], band[1]) if len(group) > 1 and how[1] != "none" else (),
                 counts=summary.counts,
-                smooths_band=how[1] != "range",
             )
         )
     x_label = x_axis.label([shown.run for shown, _, _ in members])

@@ -65,8 +65,6 @@ class Line:
     # For a group: the lower and upper edge of its band, and how many runs reach each point.
     band: tuple[Trace, ...] = ()
     counts: Floats | None = None
-    # Not a range's, which must hold every spike.
-    smooths_band: bool = False
 
 
 @dataclass(frozen=True)

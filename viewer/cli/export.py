@@ -13,14 +13,14 @@ from viewer.charts.figure_edits import Edits, FigureError, censored, edited
 from viewer.charts.presets import MOST_CHARTS_IN_A_REPORT, PRESETS
 from viewer.charts.spec import ShownRun
 from viewer.cli.export_options import add_options, edits_of
-from viewer.cli.export_selection import Selection, curves_figure, selection_of, system_figure
-from viewer.cli.reading import add_path_arguments, read_runs
+from viewer.cli.reading import add_path_arguments, read_runs, workspaces_among
 from viewer.locations import write_atomically
 from viewer.model.identity import Censor
 from viewer.model.problem import printable
 from viewer.model.secrets import masked_text
 
 if TYPE_CHECKING:
+    from viewer.cli.export_selection import Selection
     from viewer.ui.export.output import Canvas, Drawing
 
 _DEFAULT_INCHES, _DEFAULT_DPI = (10, 7), 200
@@ -39,8 +39,14 @@ def run(args: argparse.Namespace) -> int:
     runs, _ = read_runs(args.paths, args.cache)
     if not runs:
         return 1
+    from viewer.ui.app import create_application
+
+    create_application(offscreen=True)
+    from viewer.cli.export_selection import Selection
+
+    saved = next(iter(workspaces_among(args.paths)[0].values()), None)
     try:
-        write_atomically(args.output, _contents(selection_of(runs, args), args))
+        write_atomically(args.output, _contents(Selection(runs, saved, args), args))
     except FigureError as error:
         _say(str(error))
         return 1
@@ -61,48 +67,45 @@ def _conflict(args: argparse.Namespace) -> str | None:
     return None
 
 
-def _contents(selection: Selection, args: argparse.Namespace) -> bytes:
+def _contents(selection: "Selection", args: argparse.Namespace) -> bytes:
     suffix, runs = args.output.suffix.lower(), [shown.run for shown in selection.runs]
     censor = Censor(runs, args.with_identity)
     if suffix == ".html":
         return _report(selection, censor, args)
     # A hardware file alone has only one thing to draw, and so has a recording without curves.
-    has_curves = bool(args.metric) or any(run.series for run in runs)
+    has_curves = bool(args.metric or args.chart) or any(run.series for run in runs)
     readings_only = not has_curves and any(run.system for run in runs)
     if args.hardware or not (has_curves or readings_only or args.system or suffix == ".csv"):
         return _hardware(selection, censor, args)
-    figure = _system(selection) if args.system or readings_only else curves_figure(selection)
+    figure = _system(selection) if args.system or readings_only else selection.curves_figure()
     edits = _edits(selection, figure, args)
     figure = edited(censored(figure, censor), edits)
     if suffix == ".csv":
         return as_csv(figure)
 
-    from viewer.ui.app import create_application
     from viewer.ui.export.charts import ChartsDrawing
 
-    create_application(offscreen=True)
     return _picture(ChartsDrawing(figure), args)
 
 
-def _edits(selection: Selection, figure: Figure | None, args: argparse.Namespace) -> Edits:
+def _edits(selection: "Selection", figure: Figure | None, args: argparse.Namespace) -> Edits:
     labels = {shown.run.id: shown.label for shown in selection.runs}
     return edits_of(
         args, figure, labels | {entry.key: entry.label for entry in (figure.legend if figure else ())}
     )
 
 
-def _system(selection: Selection) -> Figure:
+def _system(selection: "Selection") -> Figure:
     watched = [shown for shown in selection.runs if shown.run.system]
     if not watched:
         raise FigureError("these files hold no hardware readings over time")
-    figure, remark = system_figure(selection, _first(watched, len(watched) > 1, "readings"))
+    figure, remark = selection.system_figure(_first(watched, len(watched) > 1, "readings"))
     if remark:
         _say(remark)
     return figure
 
 
-def _hardware(selection: Selection, censor: Censor, args: argparse.Namespace) -> bytes:
-    from viewer.ui.app import create_application
+def _hardware(selection: "Selection", censor: Censor, args: argparse.Namespace) -> bytes:
     from viewer.ui.export.hardware import HardwareDrawing
 
     described = [shown for shown in selection.runs if shown.run.machine]
@@ -115,13 +118,11 @@ def _hardware(selection: Selection, censor: Censor, args: argparse.Namespace) ->
     edits = _edits(selection, None, args)
     name = edits.names.get(shown.run.id, censor.text(shown.label))
     usual = "" if edits.for_paper else f"Hardware of {name}"
-    create_application(offscreen=True)
     title = usual if edits.title is None else edits.title
     return _picture(HardwareDrawing(machines[0], name, args.with_identity, title=title), args)
 
 
-def _report(selection: Selection, censor: Censor, args: argparse.Namespace) -> bytes:
-    from viewer.ui.app import create_application
+def _report(selection: "Selection", censor: Censor, args: argparse.Namespace) -> bytes:
     from viewer.ui.report.document import Report, report_html
     from viewer.ui.theme import THEMES
 
@@ -129,9 +130,9 @@ def _report(selection: Selection, censor: Censor, args: argparse.Namespace) -> b
     if args.system:
         figure = _system(selection)
     elif args.metric or any(shown.run.series for shown in selection.runs):
-        figure = curves_figure(selection, MOST_CHARTS_IN_A_REPORT)
-    create_application(offscreen=True)
-    report = Report(selection.runs, figure, _edits(selection, figure, args), censor, THEMES[args.theme])
+        figure = selection.curves_figure(MOST_CHARTS_IN_A_REPORT)
+    edits = _edits(selection, figure, args)
+    report = Report(selection.runs, figure, edits, censor, THEMES[args.theme], selection.workspace.flipped)
     return report_html(report).encode()
 
 

@@ -2,14 +2,15 @@
 
 import argparse
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import get_args
 
 from viewer.charts.figure import Figure
 from viewer.charts.figure_edits import EVERY_CHART, Edits, FigureError, Limits, PanelEdits, parse_limit
+from viewer.charts.groups import Band, Centre
 from viewer.charts.presets import PRESETS
 from viewer.charts.smoothing import DEFAULT_AMOUNT
-from viewer.cli.export_selection import some_of
 from viewer.model.roles import metric_key
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".csv", ".html")
@@ -24,9 +25,22 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to show").add_argument
     add("--metric", metavar="NAME", action="append", help="repeatable (default: loss, learning rate, eval)")
     add("--run", metavar="GLOB", action="append", help="only the runs whose name matches; repeatable")
-    add("--x", metavar="AXIS", default="step", help="step (default), epoch, time or a metric's name")
-    add("--y-scale", choices=("auto", "linear", "log"), default="auto")
+    add("--x", metavar="AXIS", help="step (default), epoch, time or a metric's name")
+    add("--y-scale", choices=("auto", "linear", "log"), help="default: auto")
     add("--smooth", metavar="0..1", type=_amount, help=f"0 is off (default: {DEFAULT_AMOUNT})")
+    add(
+        "--chart",
+        metavar="FORMULAS",
+        action="append",
+        default=[],
+        help="metrics or formulas on one chart, such as 'exp(loss)' or 'loss; eval_loss'; repeatable",
+    )
+    add("--where", metavar="FILTER", help="only the runs that pass, such as 'lr > 1e-4 and gpu ~ A100'")
+    add("--colour-by", "--color-by", metavar="FIELD", help="a setting, a hardware fact or a result")
+    add("--label-by", metavar="FIELD")
+    add("--group-by", metavar="FIELD", help="one line for each value, with a band")
+    add("--centre", "--center", choices=get_args(Centre), help="of a group (default: mean)")
+    add("--band", choices=get_args(Band), help="of a group (default: range)")
     add("--with-eval", action="store_true", help="draw each metric's eval twin on its chart, dashed")
     add("--system", action="store_true", help="draw one run's hardware readings over time")
     add("--hardware", action="store_true", help="draw the hardware panel instead of curves")
@@ -74,6 +88,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--no-footnote", dest="footnote", action="store_false", help="the note on smoothing and marks")
     # argparse would take the range `-1:1` for an option.
     parser._negative_number_matcher = group._negative_number_matcher = re.compile(r"-\.?\d")
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
 
 
 def edits_of(args: argparse.Namespace, figure: Figure | None, labels: Mapping[str, str]) -> Edits:

@@ -1,111 +1,149 @@
-"""Which runs an export shows, with which names, colours and options. Nothing here draws."""
+"""Which runs and charts an export shows. It sets up the window's own state, with no window."""
 
 import argparse
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from viewer.charts.catalogue import Metric, arrange, main_metrics, metrics_of
-from viewer.charts.figure import Figure, figure_of
+from viewer.analysis.fields import Field, fields_of
+from viewer.analysis.settings import common_name
+from viewer.charts.catalogue import Metric
+from viewer.charts.custom import CustomChart
+from viewer.charts.figure import Figure
 from viewer.charts.figure_edits import FigureError
-from viewer.charts.palette import resolve_colour
-from viewer.charts.smoothing import DEFAULT_AMOUNT
-from viewer.charts.spec import ChartBuilder, ChartOptions, ShownRun, common_x_range
-from viewer.charts.system import SystemCharts
+from viewer.charts.spec import ShownRun
 from viewer.charts.x_axis import XAxis
+from viewer.cli.export_options import some_of
 from viewer.model.roles import metric_key
 from viewer.model.run import Run
+from viewer.model.workspace_file import Document
+from viewer.ui.chart_state import ChartState
+from viewer.ui.entry import Entry
+from viewer.ui.saved_view import restore_view
+from viewer.ui.settings import Settings
+from viewer.ui.sheets import CurveSheet, Sheet, SystemSheet
+from viewer.ui.theme import THEMES
+from viewer.ui.workspace import Workspace
 
 
-@dataclass(frozen=True)
 class Selection:
-    runs: Sequence[ShownRun]
-    # As the user spelt them. None at all means the main charts.
-    metrics: Sequence[str]
-    x_axis: XAxis
-    smoothing: float
-    options: ChartOptions
-    dark: bool
-    # By a chart's key, in place of `options`.
-    own_options: dict[str, ChartOptions] = field(default_factory=dict)
+    def __init__(self, runs: Sequence[Run], saved: Document | None, args: argparse.Namespace) -> None:
+        """Options override what a `saved` workspace says."""
+        self._args, self._theme = args, THEMES[args.theme]
+        self.workspace, self._state = Workspace(), ChartState(Settings())
+        if saved:
+            self.workspace.recall(saved.runs)
+            restore_view(saved.view, self.workspace, self._state)
+        self.workspace.apply(runs)
+        if args.run:
+            chosen = _chosen(list(self.workspace.entries.values()), args.run)
+            if not saved:  # Runs that are left out must not use up colours.
+                self.workspace = Workspace()
+            self.workspace.apply([entry.run for entry in chosen])
+            self.workspace.set_visible(self.workspace.entries, True)
+        if not (saved or args.label_by):  # A script knows runs by the names that `info` gives.
+            for entry in self.workspace.entries.values():
+                entry.given_name = entry.run.name
+        self._line_up(runs)
+        if args.x:
+            self._state.set_x_axis(XAxis.named(args.x))
+        if args.smooth is not None:
+            self._state.set_smoothing(args.smooth)
+        self.runs = self.workspace.shown(self._theme, short=False)
+        if not self.runs:
+            raise FigureError("every run is hidden or filtered out")
 
+    def curves_figure(self, most_unasked: int | None = None) -> Figure:
+        """With `most_unasked`, the charts after the main ones are included up to that number."""
+        runs, state = [shown.run for shown in self.runs if shown.run.series], self._state
+        if not runs:
+            raise FigureError("these files hold no curves")
+        if not any(map(state.x_axis.is_known_to, runs)):
+            raise FigureError(f"no run has {state.x_axis.label(runs)} to use as x")
+        sheet = CurveSheet(self.workspace, state)
+        sheet.take_stock(self._theme)
+        keys = _named(self._args.metric or (), sheet.metrics)
+        for text in self._args.chart:
+            chart = CustomChart(tuple(formula.strip() for formula in text.split(";") if formula.strip()))
+            if complaints := sheet.preview(chart)[1] if chart.formulas else ["it is empty"]:
+                raise FigureError(f"--chart {complaints[0]}")
+            keys.append(state.set_custom(None, chart))
+        every = [metric for section in sheet.sections for metric in section.metrics]
+        unasked = every[:most_unasked] if most_unasked else sheet.main_metrics()
+        maximised = [state.maximised] if state.maximised in sheet.metrics and not most_unasked else []
+        return self._figure(sheet, keys or maximised or [metric.key for metric in unasked])
 
-def selection_of(runs: Sequence[Run], args: argparse.Namespace) -> Selection:
-    dark = args.theme == "dark"
-    # Runs without curves must not use up colours.
-    chosen = sorted(_chosen_runs(runs, args.run), key=lambda run: not run.series)
-    return Selection(
-        [ShownRun(run, run.name, resolve_colour(hue, dark)) for hue, run in enumerate(chosen)],
-        args.metric or (),
-        XAxis.named(args.x),
-        DEFAULT_AMOUNT if args.smooth is None else args.smooth,
+    def system_figure(self, shown: ShownRun) -> tuple[Figure, str]:
+        """One run's hardware readings, and a remark on what they leave out."""
+        self.workspace.select(shown.run.id)
+        sheet = SystemSheet(self.workspace, self._state.copy())
+        sheet.wanted_axis, sheet.state.filter = self._state.x_axis, ""
+        sheet.take_stock(self._theme)
+        keys = _named(self._args.metric or (), sheet.metrics) or [m.key for m in sheet.main_metrics()]
+        return self._figure(sheet, keys), sheet.remark.replace(
+            "set the X axis to Elapsed time", "use --x time"
+        )
+
+    def _figure(self, sheet: Sheet, keys: Sequence[str]) -> Figure:
+        if not keys:
+            raise FigureError(sheet.absence().partition("\n")[0])
+        args = self._args
         # Someone who names both a metric and an amount wants it smoothed, whatever its kind.
-        ChartOptions(args.y_scale, True if args.metric and args.smooth else None, args.with_eval),
-        dark,
-    )
+        asked = {
+            "y_scale": args.y_scale,
+            "smoothed": bool(args.metric and args.smooth),
+            "with_eval": args.with_eval,
+        }
+        for key in keys:
+            sheet.state.set_options(key, **{option: value for option, value in asked.items() if value})
+        return sheet.figure(keys, self._theme)
+
+    def _line_up(self, runs: Sequence[Run]) -> None:
+        args = self._args
+        uses = {"colour_by": args.colour_by, "group_by": args.group_by, "label_by": args.label_by}
+        choices = {"filter": args.where, "centre": args.centre, "band": args.band}
+        self.workspace.line_up(
+            **{use: _field_named(name, runs) for use, name in uses.items() if name},
+            **{use: value for use, value in choices.items() if value},
+        )
+        if args.where and self.workspace.filter_complaint:
+            raise FigureError(f"--where: {self.workspace.filter_complaint}")
 
 
-def curves_figure(selection: Selection, most_unasked: int | None = None) -> Figure:
-    """With `most_unasked`, the charts after the main ones are included up to that number."""
-    shown = [each for each in selection.runs if each.run.series]
-    runs, x_axis = [each.run for each in shown], selection.x_axis
-    if not runs:
-        raise FigureError("these files hold no curves")
-    metrics = metrics_of(runs)
-    every = [metric for section in arrange(metrics) for metric in section.metrics]
-    chosen = _named(selection.metrics, metrics) or (
-        every[:most_unasked] if most_unasked else main_metrics(metrics)
-    )
-    if not any(map(x_axis.is_known_to, runs)):
-        raise FigureError(f"no run has {x_axis.label(runs)} to use as x")
-    specs = [
-        ChartBuilder().build(metric, shown, x_axis, _options(selection, metric), selection.smoothing)
-        for metric in chosen
-    ]
-    return figure_of(specs)
+def _chosen(entries: Sequence[Entry], patterns: Sequence[str]) -> list[Entry]:
+    def matches(entry: Entry, pattern: str) -> bool:
+        return any(name == pattern or fnmatchcase(name, pattern) for name in (entry.run.name, entry.name))
+
+    for pattern in patterns:
+        if not any(matches(entry, pattern) for entry in entries):
+            names = some_of([entry.given_name or entry.run.name for entry in entries])
+            raise FigureError(f"no run matches “{pattern}”; there are: {names}")
+    return [entry for entry in entries if any(matches(entry, pattern) for pattern in patterns)]
 
 
-def system_figure(selection: Selection, shown: ShownRun) -> tuple[Figure, str]:
-    """One run's hardware readings, and a remark on what they leave out."""
-    charts = SystemCharts(shown, selection.x_axis, selection.dark, {})
-    if not charts.sections:
-        raise FigureError(f"{shown.label} has no hardware readings that can be charted")
-    specs = [
-        charts.spec(metric.key, ChartBuilder(), _options(selection, metric), selection.smoothing)
-        for metric in _named(selection.metrics, charts.metrics) or charts.sections[0].metrics
-    ]
-    title = f"Hardware readings of {shown.label}"
-    remark = charts.remark.replace("set the X axis to Elapsed time", "use --x time")
-    return figure_of(specs, [common_x_range(specs)] * len(specs), title=title), remark
+def _field_named(name: str, runs: Sequence[Run]) -> Field:
+    fields = fields_of(runs)
+    exact = (field for field in fields if name == field.key or name.lower() == field.label.lower())
+    alike = (f for f in fields if f.kind == "config" and common_name(f.name) == common_name(name))
+    # `lr` is the setting, before it is the last value of the schedule.
+    found = sorted([*exact, *alike], key=lambda field: field.is_metric)
+    if not found:
+        labels = [field.label for field in fields]
+        raise FigureError(f"no run has “{name}”; there are: {some_of(_likeliest_first(name, labels))}")
+    return found[0]
 
 
-def some_of(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (", …" if len(names) > 12 else "")
-
-
-def _options(selection: Selection, metric: Metric) -> ChartOptions:
-    return selection.own_options.get(metric.key, selection.options)
-
-
-def _chosen_runs(runs: Sequence[Run], patterns: Sequence[str] | None) -> Sequence[Run]:
-    def matches(run: Run, pattern: str) -> bool:
-        return run.name == pattern or fnmatchcase(run.name, pattern)
-
-    for pattern in patterns or ():
-        if not any(matches(run, pattern) for run in runs):
-            raise FigureError(f"no run matches “{pattern}”; there are: {some_of([run.name for run in runs])}")
-    return [run for run in runs if not patterns or any(matches(run, pattern) for pattern in patterns)]
-
-
-def _named(names: Sequence[str], metrics: dict[str, Metric]) -> list[Metric]:
-    return list({metric.key: metric for metric in (_metric_named(name, metrics) for name in names)}.values())
+def _named(names: Sequence[str], metrics: dict[str, Metric]) -> list[str]:
+    return list(dict.fromkeys(_metric_named(name, metrics).key for name in names))
 
 
 def _metric_named(name: str, metrics: dict[str, Metric]) -> Metric:
     titled = (metric for metric in metrics.values() if metric.title.lower() == name.lower())
     if metric := metrics.get(name) or metrics.get(metric_key(name)) or next(titled, None):
         return metric
-    names = [metric.title if metric_key(metric.title) == key else key for key, metric in metrics.items()]
-    likely = difflib.get_close_matches(name, names) + names
-    raise FigureError(f"no run has a metric “{name}”; there are: {some_of(list(dict.fromkeys(likely)))}")
+    names = [m.title if m.members or metric_key(m.title) == key else key for key, m in metrics.items()]
+    raise FigureError(f"no run has a metric “{name}”; there are: {some_of(_likeliest_first(name, names))}")
+
+
+def _likeliest_first(wanted: str, names: list[str]) -> list[str]:
+    return list(dict.fromkeys(difflib.get_close_matches(wanted, names) + names))

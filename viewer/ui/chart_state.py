@@ -87,8 +87,8 @@ class ChartState(QObject):
         self._settings.pinned = [each for each in pinned if each != key] if key in pinned else [*pinned, key]
         self.arrangement_changed.emit()
 
-    def set_custom(self, key: str | None, chart: CustomChart | None) -> None:
-        """No `key` adds a chart, and no `chart` removes one."""
+    def set_custom(self, key: str | None, chart: CustomChart | None) -> str:
+        """No `key` adds a chart, and no `chart` removes one. Returns the key."""
         key = key or next(free for n in count(1) if (free := f"{PREFIX}{n}") not in self.custom)
         self.y_ranges.pop(key, None)
         if chart:
@@ -99,6 +99,7 @@ class ChartState(QObject):
             self.chart_options.pop(key, None)
             self._settings.pinned = [each for each in self.pinned if each != key]
         self.arrangement_changed.emit()
+        return key
 
     def toggle_section(self, title: str) -> None:
         self.collapsed ^= {title}

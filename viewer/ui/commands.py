@@ -93,7 +93,7 @@ class Commands(QObject):
 
     @property
     def _sources(self) -> ExportSources:
-        return ExportSources(self._window.front_grid, self._window.hardware)
+        return ExportSources(self._window.front_grid, self._window.grid, self._window.hardware)
 
     def enable_what_applies(self, has_runs: bool, has_curves: bool) -> None:
         for action in (self.close_run, self.close_all, self.save, self.save_as):

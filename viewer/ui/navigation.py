@@ -55,7 +55,7 @@ class Navigation(QObject):
     def open_palette(self) -> None:
         window = self._window
         choices = [choice for menu in window.commands.menus for choice in choices_in(menu)]
-        window.grid.sheet.take_stock(window.appearance.theme)
+        window.grid.take_stock()
         choices += [
             Choice(metric.title, "Chart", partial(self.show_chart, key))
             for key, metric in window.grid.sheet.metrics.items()

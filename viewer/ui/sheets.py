@@ -150,7 +150,7 @@ class CurveSheet(Sheet):
         return fitted_x_ranges(specs)
 
     def main_metrics(self) -> list[Metric]:
-        return main_metrics(self.metrics)
+        return main_metrics(self.metrics, self.state.pinned)
 
     def _for_figure(self, theme: Theme) -> Sheet:
         sheet = CurveSheet(self.workspace, self.state)
@@ -194,6 +194,10 @@ class SystemSheet(Sheet):
     def spec(self, key: str, builder: ChartBuilder, most_new_points: int = sys.maxsize) -> ChartSpec:
         assert self._charts
         return self._charts.spec(key, builder, self.state.options(key), self.state.smoothing, most_new_points)
+
+    @property
+    def remark(self) -> str:
+        return self._charts.remark if self._charts else ""
 
     def absence(self) -> str:
         if self._charts:

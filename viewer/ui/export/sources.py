@@ -29,11 +29,13 @@ class Subject:
 
 
 class ExportSources:
-    def __init__(self, grid: ChartGrid, hardware: HardwarePanel) -> None:
-        self._grid, self._hardware = grid, hardware
+    def __init__(self, grid: ChartGrid, curves: ChartGrid, hardware: HardwarePanel) -> None:
+        """`grid` is the one in front. A report is of the `curves`, whichever that is."""
+        self._grid, self._curves, self._hardware = grid, curves, hardware
 
     def subjects(self) -> list[Subject]:
-        self._grid.refresh()
+        for grid in {self._grid, self._curves}:
+            grid.take_stock()
         sheet = self._grid.sheet
         every = [metric for section in sheet.sections for metric in section.metrics]
         main = sheet.main_metrics()
@@ -51,12 +53,13 @@ class ExportSources:
         hardware = [Subject("hardware", "Hardware panel")] if self._hardware.machine else []
         charts = [Subject("chart", metric.title, (metric,)) for metric in every]
         has_runs = any(entry.visible for entry in sheet.workspace.entries.values())
-        report = [Subject("report", "Report (HTML)", tuple(every[:MOST_CHARTS_IN_A_REPORT]))] * has_runs
+        curves = [metric for section in self._curves.sheet.sections for metric in section.metrics]
+        report = [Subject("report", "Report (HTML)", tuple(curves[:MOST_CHARTS_IN_A_REPORT]))] * has_runs
         # The first is the default, and curves are what most figures are of.
         return subjects + hardware + report + charts if subjects else charts + hardware + report
 
     def content(self, subject: Subject, theme: Theme) -> Content:
-        panel, sheet = self._hardware, self._grid.sheet
+        panel, sheet = self._hardware, (self._curves if subject.kind == "report" else self._grid).sheet
         # A report is of the runs that are ticked. Anything else may show the selected one, ticked or not.
         runs = [
             ShownRun(entry.run, entry.name, resolve_colour(entry.colour, theme.is_dark))

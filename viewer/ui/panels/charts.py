@@ -127,9 +127,12 @@ class ChartGrid(QAbstractScrollArea):
         if self._built():
             self.state.set_x_range(zoomed(self.x_ranges()[0], factor, 0.5))
 
+    def take_stock(self) -> None:
+        self.sheet.take_stock(self._appearance.theme)
+
     def reveal(self, key: str) -> None:
         """Bring a chart into sight."""
-        self.sheet.take_stock(self._appearance.theme)
+        self.take_stock()
         self.state.collapsed -= {s.title for s in self.sheet.sections if any(m.key == key for m in s.metrics)}
         self.state.maximise(key if self.state.maximised else None)
         self._arrange()
@@ -195,7 +198,7 @@ class ChartGrid(QAbstractScrollArea):
 
     def _arrange(self) -> None:
         state, size = self.state, self.viewport().size()
-        self.sheet.take_stock(self._appearance.theme)
+        self.take_stock()
         if state.maximised in self.sheet.metrics:
             self._slots = [
                 Slot("chart", state.maximised, GAP, GAP, size.width() - 2 * GAP, size.height() - 2 * GAP)

@@ -4,7 +4,6 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QPainter
 
-from viewer.charts.smoothing import smooth
 from viewer.charts.spec import Line
 from viewer.charts.trace import Trace
 from viewer.model.buffer import Floats
@@ -16,7 +15,7 @@ _PIXELS_PER_COLUMN = 2
 
 
 def paint_band(painter: QPainter, line: Line, view: Viewport, draft: bool) -> None:
-    (x0, low), (x1, high) = (_edge(line, trace, view, bool(upper)) for upper, trace in enumerate(line.band))
+    (x0, low), (x1, high) = (_edge(trace, view, bool(upper)) for upper, trace in enumerate(line.band))
     if len(x0) < 2 or len(x1) < 2:
         return
     x, y = view.across(np.concatenate([x0, x1[::-1]])), view.down(np.concatenate([low, high[::-1]]))
@@ -26,9 +25,8 @@ def paint_band(painter: QPainter, line: Line, view: Viewport, draft: bool) -> No
     painter.fillPath(pg.arrayToQPath(x, y, "all", finiteCheck=False), colour)
 
 
-def _edge(line: Line, trace: Trace, view: Viewport, upper: bool) -> tuple[Floats, Floats]:
-    if trend := smooth(trace, view.x, line.smoothing * line.smooths_band):
-        return trend.x, trend.y
+def _edge(trace: Trace, view: Viewport, upper: bool) -> tuple[Floats, Floats]:
+    """Never smoothed, so that it holds every spike."""
     start, end = trace.indices(view.x)
     columns = max(round(view.width / _PIXELS_PER_COLUMN), 1)
     if end - start <= columns:
