@@ -99,6 +99,14 @@ def test_labels_keep_what_a_name_does_say():
     assert telling_names(runs) == expected
 
 
+def test_labels_are_short_and_replace_the_settings_that_the_readers_named_runs_by():
+    runs = [
+        made_run(f"sweep (port={n})", {"optimizer.name": name, "optimizer.weight_decay": decay, "port": n})
+        for n, (name, decay) in enumerate([("adamw", 0), ("adamw", 0.1), ("lion", 0)])
+    ]
+    assert telling_names(runs) == ["adamw wd=0", "adamw wd=0.1", "lion wd=0"]
+
+
 def test_a_secret_is_masked_and_never_becomes_a_label():
     runs = [made_run(f"version_{n}", {"api_key": f"hunter{n}", "max_tokens": n}) for n in (1, 2)]
     assert telling_names(runs) == ["max_tokens=1", "max_tokens=2"]

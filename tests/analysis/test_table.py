@@ -29,7 +29,7 @@ def test_it_starts_with_what_differs_and_the_best_run_on_top():
     table = table_of(three_runs())
     assert [column.key for column in table.columns] == [
         *("config:optimizer.lr", "config:seed", "hardware:gpu", "hardware:gpu_count"),
-        *("run:step", "last:loss", "best:eval_loss"),
+        *("last:loss", "best:eval_loss"),
     ]
     assert [row.name for row in table.rows] == ["good", "slow", "wild"]
     best = cells(table, -1)

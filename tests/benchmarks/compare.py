@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import median
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEventLoop, Qt
 from PySide6.QtWidgets import QApplication, QTableWidget, QTableWidgetItem
 
 from tests.benchmarks.result import Result, check
@@ -82,7 +82,8 @@ def run(_workloads):
     yield Result("Filtering by two settings", _ms(_seconds(lambda: found.extend(filter(accepts, runs)))))
     wanted = [run for run in runs if run.config["optim.lr"] > 1e-4 and run.config["optimizer"] == "lion"]
     check(found == wanted, "the filter chose other runs")
-    times = [_seconds(lambda: telling_names(runs)) for _ in range(2)]
+    unseen = [replace(run, id=f"unseen {run.id}") for run in runs]
+    times = [_seconds(lambda: telling_names(unseen)) for _ in range(2)]
     yield Result("Labelling by what differs", f"{_ms(times[0])}, then {_ms(times[1])}")
     background.finish()
 
@@ -126,8 +127,9 @@ def _turns(page, action=lambda: None):
     """How long each turn of the event loop takes until the page has caught up and is painted."""
     turns = [_seconds(action)]
     while page.is_busy:
-        time.sleep(0.005)
-        turns.append(_seconds())
+        turns.append(
+            _seconds(lambda: QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents))
+        )
     return [*turns, _seconds()]
 
 

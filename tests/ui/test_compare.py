@@ -169,15 +169,29 @@ def test_a_click_on_a_dot_selects_its_run(tab):
 
 
 def test_secrets_are_masked_until_revealed_and_text_stays_text(tab):
-    runs = [made_run(f"run{n}", {"api_key": f"hunter{n}", "note": f"<b>{n}"}, {"loss": [n]}) for n in (1, 2)]
+    runs = [made_run(f"net{n}", {"api_key": f"hunter{n}", "note": f"<b>{n}"}, {"loss": [n]}) for n in (1, 2)]
     tab.give(*runs)
     tab.page.restore_state({"table": {"columns": ["config:api_key", "config:note"]}})
     assert tab.column("api_key") == ["***", "***"]
     assert "&lt;b&gt;1" in tab.grid.model().index(0, 1).data(Qt.ItemDataRole.ToolTipRole)
     tab.page.show_view("diff")
-    assert "hunter1" not in tab.column("run1")
+    assert "hunter1" not in tab.column("net1")
     tab.app.workspace.reveal_secrets(True)
-    assert "hunter1" in tab.column("run1")
+    assert "hunter1" in tab.column("net1")
+
+
+def test_settings_give_way_so_that_the_results_stay_in_sight(tab):
+    def one(n):
+        config = {f"a_rather_long_setting_{k}": n + k for k in range(6)}
+        return made_run(f"net{n}", config, {"loss": [n], "eval_loss": [n]})
+
+    tab.give(one(1), one(2))
+    assert tab.grid.horizontalScrollBar().maximum() == 0
+    assert tab.grid.shown_columns[-1].key == "best:eval_loss"
+    assert "no room for" in tab.page.table.footnote.text()
+    tab.page.table.set_columns(tab.grid.table.columns)
+    tab.settle()
+    assert len(tab.grid.shown_columns) == 8
 
 
 def test_it_follows_runs_only_while_it_is_in_front(tab):

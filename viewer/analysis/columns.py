@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from viewer.model.run import Run
 from viewer.model.series import Points
 from viewer.model.units import format_number
 
-_MOST_SETTINGS = 4
+_MOST_SETTINGS = 6
 # Enough runs to judge a whole sweep by.
 _SAMPLE = 60
 
@@ -59,7 +60,7 @@ class Column:
         field = Field.from_key(key)
         return field and Column(field)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return f"cursor:{self.field.name}" if self.at_cursor else self.field.key
 
@@ -68,7 +69,7 @@ class Column:
             return self.field.label
         return f"{self.field.name} at {cursor.format(cursor.x) if cursor else 'cursor'}"
 
-    @property
+    @cached_property
     def is_result(self) -> bool:
         """Whether runs are ranked by it."""
         return self.field.kind in ("last", "best", "summary")
@@ -110,15 +111,15 @@ def default_columns(runs: Sequence[Run], flipped: Set[str] = frozenset()) -> lis
     results = main_results(runs, flipped)
     settings = _varied_settings(runs, sample)
     hardware = survey_of(runs).hardware
-    facts = [name for name in ("gpu", "gpu_count") if hardware.get(name)]
-    if not results:
+    if results:
+        facts = [name for name in ("gpu", "gpu_count") if hardware.get(name)]
+    else:
         facts = [name for name in ("gpu", "gpu_count", "cpu_cores", "ram", "python") if name in hardware]
-    fields = [Field("config", name) for name in settings]
-    fields += [
-        Field("hardware", name)
-        for name in facts[: max(_MOST_SETTINGS - len(settings), 0) if results else None]
-    ]
-    return [Column(field) for field in (*fields, *([STEP] if results else []), *results)]
+    fields = [Field("config", name) for name in settings] + [Field("hardware", name) for name in facts]
+    # Last values can only be compared by someone who knows that the runs are of different lengths.
+    if len({run.last_step for run in runs if run.series}) > (len(runs) > 1):
+        fields.append(STEP)
+    return [Column(field) for field in (*fields, *results)]
 
 
 def _varied_settings(runs: Sequence[Run], sample: Sequence[Run]) -> list[str]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -52,6 +53,15 @@ class Cell:
         )
 
 
+class _Known:
+    """Of one run, by the columns' keys."""
+
+    def __init__(self) -> None:
+        self.diverged: bool | None = None
+        self.readings: dict[str, tuple[Value | None, float | None]] = {}
+        self.cells: dict[str, Cell] = {}
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Cells are worked out as they are asked for."""
@@ -83,12 +93,12 @@ class Table:
             return list(self.unsorted)
         column, descending = self.sorted_by
         ranks: list[list[tuple[Row, Value]]] = [[] for _ in range(4)]
-        absent = []
+        absent, by_name, is_ranking = [], column == NAME_COLUMN, column.field.is_metric or column.is_result
         for row in self.unsorted:
-            value = row.name if column == NAME_COLUMN else self._read(row.run, column)[0]
+            value = row.name if by_name else self._read(row.run, column)[0]
             if value is None:
                 absent.append(row)
-            elif column.field.is_metric or column.is_result:
+            elif is_ranking:
                 ranks[2 * self.is_diverged(row) + (not _is_finite(value))].append((row, value))
             else:
                 ranks[not _is_finite(value)].append((row, value))
@@ -97,14 +107,17 @@ class Table:
             for rank in ranks
             for row, _ in sorted(rank, key=lambda pair: natural_key(pair[1]), reverse=descending)
         ]
-        if column.field.is_metric or column.is_result:
+        if is_ranking:
             absent.sort(key=self.is_diverged)
             if not (ranks[0] or ranks[1]):  # Only diverged runs have a value, and still they do not lead.
                 return sorted(ranked + absent, key=self.is_diverged)
         return ranked + absent
 
     def is_diverged(self, row: Row) -> bool:
-        return is_diverged(row.run, self.flipped)
+        known = self._known[row.run]
+        if known.diverged is None:
+            known.diverged = is_diverged(row.run, self.flipped)
+        return known.diverged
 
     def name(self, row: Row) -> str:
         return self.censor.text(row.name)
@@ -113,19 +126,29 @@ class Table:
         return self.censor.text(column.label(self.cursor))
 
     def cell(self, row: Row, column: Column) -> Cell:
-        key = row.run.id, column
-        if key not in self._cells:
-            self._cells[key] = self._cell(row, column)
-        return self._cells[key]
+        known, key = self._known[row.run].cells, column.key
+        if key not in known:
+            known[key] = self._cell(row, column)
+        cell = known[key]
+        is_best = column.is_result and cell.value is not None and cell.value == self._best(column)
+        return replace(cell, is_best=True) if is_best and not self.is_diverged(row) else cell
 
-    def prepare(self) -> Iterator[None]:
-        """Reads the results of one run at each turn, for a caller that must not be kept waiting."""
-        results = [column for column in self.columns if column.is_result]
+    def prepare(self, earlier: "Table | None" = None) -> Iterator[None]:
+        """Reads the results of one run at each turn, for a caller that must not be kept waiting.
+
+        What an `earlier` table knows of the same snapshots is taken over.
+        """
+        if earlier and earlier._premises == self._premises:
+            runs = (row.run for row in self.unsorted)
+            self._known.update({run: earlier._known[run] for run in runs if run in earlier._known})
+        results = {column.key: column for column in self.columns if column.is_result}
         for row in self.unsorted:
-            self.is_diverged(row)
-            for column in results:
-                self._read(row.run, column)
-            yield
+            known = self._known[row.run]
+            if known.diverged is None or not results.keys() <= known.readings.keys():
+                self.is_diverged(row)
+                for column in results.values():
+                    self._read(row.run, column)
+                yield
 
     def for_export(self, censor: Censor) -> "Table":
         """The same rows in the same order, under another censor and without the columns that it forbids."""
@@ -134,23 +157,23 @@ class Table:
         vars(table)["rows"] = self.rows
         return table
 
-    @cached_property
-    def _cells(self) -> dict[tuple[str, Column], Cell]:
-        return {}
+    @property
+    def _premises(self) -> tuple[object, ...]:
+        return self.baseline, self.flipped, self.cursor, self.censor
 
     @cached_property
-    def _readings(self) -> dict[str, dict[Run, tuple[Value | None, float | None]]]:
-        return {}
+    def _known(self) -> defaultdict[Run, _Known]:
+        return defaultdict(_Known)
 
     @cached_property
     def _bests(self) -> dict[Column, float | None]:
         return {}
 
     def _read(self, run: Run, column: Column) -> tuple[Value | None, float | None]:
-        known = self._readings.setdefault(column.key, {})
-        if run not in known:
-            known[run] = column.read(run, self.flipped, self.cursor)
-        return known[run]
+        known, key = self._known[run].readings, column.key
+        if key not in known:
+            known[key] = column.read(run, self.flipped, self.cursor)
+        return known[key]
 
     def _cell(self, row: Row, column: Column) -> Cell:
         field, (value, at) = column.field, self._read(row.run, column)
@@ -174,7 +197,7 @@ class Table:
         if delta and direction != "unknown":
             is_better = (delta > 0) == (direction == "higher")
             verdict = "worse" if not is_better else "better" if is_sound else ""
-        return Cell(value, text, at, at_text, delta, verdict, is_sound and value == self._best(column))
+        return Cell(value, text, at, at_text, delta, verdict)
 
     def _delta(self, row: Row, column: Column, value: float) -> float | None:
         if self.baseline is None or self.baseline.id == row.run.id:

@@ -11,6 +11,18 @@ from viewer.model.run import Run
 from viewer.model.units import format_number
 
 _MOST_SETTINGS = 4
+_ABBREVIATIONS = {"batch_size": "bs", "weight_decay": "wd"}
+# `adamw` and `resnet50` say what they are.
+_SELF_EVIDENT = (
+    "optimizer",
+    "model",
+    "model_name",
+    "arch",
+    "architecture",
+    "backbone",
+    "algorithm",
+    "dataset",
+)
 _STAMP = r"\d{4}-?\d\d-?\d\d([-_T ]?\d\d[-_:.]?\d\d([-_:.]?\d\d)?([._]\d+)?)?|\d\d-\d\d-\d\d|\d{10}(\.\d+)?"
 _UUID = r"[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SERIAL = re.compile(
@@ -40,10 +52,11 @@ def telling_names(runs: Sequence[Run]) -> list[str]:
         _known.pop(stem, None)
     for stem, members in families.items():
         family = [runs[index] for index, _ in members]
-        version = members, [(run.name, settings_of(run)) for run in family]
+        prefix = stem if len(family) < len(runs) else ""  # What every run is called tells none apart.
+        version = prefix, members, [(run.name, settings_of(run)) for run in family]
         known = _known.get(stem)
         if known is None or known[0] != version:
-            known = _known[stem] = version, _labelled(stem, family, [serial for _, serial in members])
+            known = _known[stem] = version, _labelled(prefix, family, [serial for _, serial in members])
         for (index, _), label in zip(members, known[1], strict=True):
             names[index] = label
     return names
@@ -83,7 +96,7 @@ def _is_random(text: str) -> bool:
 def _labelled(stem: str, family: list[Run], serials: list[str]) -> list[str]:
     names = separating(family, _MOST_SETTINGS)
     settings = [settings_of(run) for run in family]
-    shorts = [common_name(name) for name in names]
+    shorts = [_ABBREVIATIONS.get(short, short) for short in map(common_name, names)]
     columns = [
         _captions(name, short if shorts.count(short) == 1 else name, settings)
         for name, short in zip(names, shorts, strict=True)
@@ -104,7 +117,12 @@ def _captions(name: str, short: str, settings: list[Settings]) -> list[str]:
     texts = {value: _brief(value) for value in distinct}
     if len(set(texts.values())) < len(distinct):
         texts = {value: value_text(value) for value in distinct}
-    return ["" if value is None else f"{short}={texts[value]}" for value in values]
+    is_self_evident = short in _SELF_EVIDENT and all(
+        re.fullmatch(r"[^\W\d]\S{2,}", text) and text not in ("null", "true", "false")
+        for text in texts.values()
+    )
+    lead = "" if is_self_evident else f"{short}="
+    return ["" if value is None else lead + texts[value] for value in values]
 
 
 def _brief(value: Value) -> str:

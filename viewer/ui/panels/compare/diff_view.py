@@ -14,13 +14,14 @@ from viewer.charts.spec import ShownRun
 from viewer.model.units import count_of
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import STRETCH, quiet_button, row, search_field
-from viewer.ui.panels.compare.grid import HEAD, PADDING, SWATCH_WIDTH, Grid, Pen, paint_swatch
+from viewer.ui.panels.compare.grid import HEAD, PADDING, ROW_HEIGHT, Grid
+from viewer.ui.panels.compare.pen import SWATCH_WIDTH, Pen, paint_swatch
 from viewer.ui.panels.compare.view import View
 from viewer.ui.theme import SMALL_PIXELS, blend, font
 from viewer.ui.workspace import Workspace
 
 _MOST_RUNS = 30
-_NARROWEST, _WIDEST = 104, 420
+_NARROWEST, _WIDEST, _WIDE_LETTER = 104, 420, 10
 
 
 class DiffView(View):
@@ -33,6 +34,7 @@ class DiffView(View):
         self._runs: list[ShownRun] = []
         self._names: list[str] = []
         self._lines: list[Section | Row] = []
+        self._fitted: object = None
         self._wanted_widths: list[int] = [0]
         self._chosen_widths: dict[str, int] = {}
         self._plain, self._bold = Pen(font()), Pen(font(bold=True))
@@ -68,14 +70,18 @@ class DiffView(View):
         everything = not self.differences_button.isChecked() or len(runs) == 1
         sections = diff_of([each.run for each in runs], everything, self.censor)
         self._runs, self._names = runs, list(map(self.short_name, runs))
-        self._lines = []
+        lines: list[Section | Row] = []
         for section in sections:
             if rows := self._matching(section):
-                self._lines.append(section)
-                self._lines += rows
-        self._wanted_widths = [self._width(column) for column in range(HEAD, len(runs))]
-        self.grid.show_content(self, len(self._lines), len(runs))
-        self._fit()
+                lines.append(section)
+                lines += rows
+        # A run that only grows changes nothing here, and fitting reads every cell.
+        if (lines, self._names) != self._fitted:
+            self._lines, self._fitted = lines, (lines, self._names)
+            self._wanted_widths = [self._width(column) for column in range(HEAD, len(runs))]
+            self.grid.show_content(self, len(lines), len(runs))
+            self._fit()
+        self.grid.repaint_all()
         self.all_runs_button.setVisible(is_chosen)
 
         differing = sum(row.differs for section in sections for row in section.rows)
@@ -125,13 +131,13 @@ class DiffView(View):
             painter.fillRect(rect, QColor(theme.hover))
             pen.write(painter, inner, text, colour)
         elif column == HEAD:
-            self._plain.write(painter, inner, text, theme.muted)
+            self._plain.write_wrapped(painter, inner, text, theme.muted)
         else:
             if self.grid.selectionModel().isSelected(self.grid.model().index(row, column)):
                 painter.fillRect(rect, QColor(theme.selected))
             elif line.changed[column] and text and line.values[0] is not None:
                 painter.fillRect(rect.adjusted(2, 2, -2, -2), blend(theme.warning, theme.surface, 0.1))
-            self._plain.write(painter, inner, text, theme.text if line.differs else theme.muted)
+            self._plain.write_wrapped(painter, inner, text, theme.text if line.differs else theme.muted)
 
     def _matching(self, section: Section) -> list[Row]:
         words = self.search.text().casefold().split()
@@ -158,7 +164,7 @@ class DiffView(View):
 
     def _fit(self) -> None:
         labels, *wanted = self._wanted_widths
-        labels = min(labels, max(self.grid.room - sum(wanted), self.grid.room * 3 // 10))
+        labels = min(labels, max(self.grid.room - sum(wanted), self.grid.room // 4))
         # The narrow columns take what they need, and the wide ones share the rest.
         left, cap = self.grid.room - labels, _WIDEST
         for done, width in enumerate(sorted(wanted)):
@@ -170,9 +176,26 @@ class DiffView(View):
             left -= width
         chosen = (self._chosen_widths.get(each.run.id) for each in self._runs)
         self.grid.fit(labels, [own or min(width, cap) for own, width in zip(chosen, wanted, strict=True)])
+        self._fit_rows()
+
+    def _fit_rows(self) -> None:
+        widths = [self.grid.verticalHeader().width(), *map(self.grid.columnWidth, range(len(self._runs)))]
+        for number, line in enumerate(self._lines):
+            height = 0
+            if isinstance(line, Row):
+                texts = [
+                    line.label,
+                    *(value if isinstance(value, str) else str(value) for value in line.values),
+                ]
+                cells = zip(texts, (width - 2 * PADDING for width in widths), strict=True)
+                long = {(text, width) for text, width in cells if len(text) * _WIDE_LETTER > width}
+                longest = sorted(long, key=lambda cell: len(cell[0]) / cell[1])[-4:]
+                height = max((self._plain.height_wrapped(*cell) for cell in longest), default=0)
+            self.grid.setRowHeight(number, max(height + 10, ROW_HEIGHT))
 
     def _keep_width(self, column: int, width: int) -> None:
         self._chosen_widths[self._runs[column].run.id] = width
+        self._fit_rows()
 
     def _choose_all(self) -> None:
         self.chosen_ids = []

@@ -3,17 +3,30 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, QPainter, QResizeEvent
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from viewer.ui.appearance import Appearance
-from viewer.ui.text import one_line, tooltip
+from viewer.ui.text import tooltip
 
 ROW_HEIGHT, HEADING_HEIGHT, PADDING = 26, 28, 8
 # The row of the headings, and the column that stays in place.
 HEAD = -1
-LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -49,6 +62,7 @@ class Grid(QTableView):
         self.setAccessibleName(name)
         self.setStyleSheet(
             "QTableView { border: none; outline: none; } QHeaderView { background: transparent; }"
+            "QAbstractScrollArea::corner { border: none; }"
         )
         self.setShowGrid(False)
         self.setCornerButtonEnabled(False)
@@ -65,9 +79,12 @@ class Grid(QTableView):
         self.repaint_all()
 
     def fit(self, fixed: int, widths: Sequence[int]) -> None:
+        """A width of 0 hides a column."""
         self._is_fitting = True
         for number, width in enumerate(widths):
-            self.setColumnWidth(number, width)
+            self.setColumnHidden(number, not width)
+            if width:
+                self.setColumnWidth(number, width)
         self.verticalHeader().setFixedWidth(fixed)
         self.updateGeometries()
         self._is_fitting = False
@@ -117,36 +134,6 @@ class Grid(QTableView):
     def _note_width(self, column: int, _: int, width: int) -> None:
         if not self._is_fitting:
             self.column_resized.emit(column, width)
-
-
-class Pen:
-    """Writes one line of plain text, shortened to fit."""
-
-    def __init__(self, font: QFont) -> None:
-        self._font, self._metrics = font, QFontMetrics(font)
-
-    def width(self, text: str) -> int:
-        return self._metrics.horizontalAdvance(one_line(text, 200)) + 1 if text else 0
-
-    def write(
-        self, painter: QPainter, rect: QRect, text: str, colour: str, side: Qt.AlignmentFlag = LEFT
-    ) -> None:
-        painter.setFont(self._font)
-        painter.setPen(QColor(colour))
-        shown = self._metrics.elidedText(one_line(text), Qt.TextElideMode.ElideMiddle, rect.width())
-        painter.drawText(rect, side | Qt.AlignmentFlag.AlignVCenter, shown)
-
-
-def paint_swatch(painter: QPainter, rect: QRect, colour: str) -> QRect:
-    """At the left of `rect`. Gives the rest of it."""
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(colour))
-    painter.drawRoundedRect(rect.x(), rect.center().y() - 4, 10, 10, 3, 3)
-    return rect.adjusted(SWATCH_WIDTH, 0, 0, 0)
-
-
-SWATCH_WIDTH = 17
 
 
 class _Model(QAbstractTableModel):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import QEvent, QItemSelection, QItemSelectionModel, QModelIndex, QObject, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QShowEvent
 
+from viewer.analysis.columns import Column
 from viewer.analysis.table import NAME_COLUMN, Row, Table
 from viewer.charts.spec import ShownRun
 from viewer.ui.appearance import Appearance
@@ -18,12 +19,15 @@ _Flag = QItemSelectionModel.SelectionFlag
 class RunGrid(Grid):
     heading_clicked = Signal(object)
     choice_changed = Signal()
+    fitted = Signal()
 
     def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
         super().__init__("Run table", appearance)
         self._workspace = workspace
         self.table = Table((), ())
         self.chosen_widths: dict[str, int] = {}
+        # Whether columns are left out for want of room.
+        self.may_hide = True
         self._cells: TableCells | None = None
         self._numbers: dict[str, int] = {}
         self._chosen: set[str] = set()
@@ -46,6 +50,10 @@ class RunGrid(Grid):
     @property
     def chosen_rows(self) -> list[Row]:
         return [row for row in self.table.rows if row.run.id in self._chosen]
+
+    @property
+    def shown_columns(self) -> list[Column]:
+        return [column for number, column in enumerate(self.table.columns) if not self.isColumnHidden(number)]
 
     def show_table(
         self, table: Table, shown: Mapping[str, ShownRun], name_of: Callable[[ShownRun], str]
@@ -82,7 +90,8 @@ class RunGrid(Grid):
 
     def _fit_columns(self) -> None:
         if self._cells:
-            self.fit(*self._cells.widths(self.room, self.chosen_widths))
+            self.fit(*self._cells.widths(self.room, self.chosen_widths, self.may_hide))
+            self.fitted.emit()
 
     def _keep_width(self, column: int, width: int) -> None:
         if not self._is_syncing:

@@ -16,12 +16,11 @@ from viewer.charts.ticks import ticks
 from viewer.model.identity import Censor
 from viewer.model.units import format_number
 from viewer.ui.appearance import Appearance
-from viewer.ui.panels.compare.grid import RIGHT, Pen
+from viewer.ui.panels.compare.pen import CENTRE, RIGHT, Pen
 from viewer.ui.text import tooltip
 from viewer.ui.theme import SMALL_PIXELS, font
 from viewer.ui.workspace import Workspace
 
-_CENTRE = Qt.AlignmentFlag.AlignHCenter
 _REACH_PIXELS, _LINE, _WIDEST_TICK = 12, 18, 130
 _MOST_VALUE_TICKS = 8
 # The share of the axis at which a tick lies, and its label.
@@ -137,7 +136,7 @@ class ScatterPlot(QWidget):
         titles = [self._censor.text(field.label) for field in self._fields]
         self._title_pen.write(painter, QRect(4, 2, self.width(), _LINE), titles[1], theme.text)
         below = QRect(left, self.height() - _LINE, int(area.width()), _LINE)
-        self._title_pen.write(painter, below, titles[0], theme.text, _CENTRE)
+        self._title_pen.write(painter, below, titles[0], theme.text, CENTRE)
         for share, label in _spaced(y_ticks, 14 / area.height()):
             y = round(area.bottom() - share * area.height())
             painter.fillRect(left, y, int(area.width()), 1, QColor(theme.grid))
@@ -152,7 +151,7 @@ class ScatterPlot(QWidget):
             room = min(int(min(near, default=1) * area.width()) + 2, 2 * (self.width() - x), 2 * x)
             painter.fillRect(x, int(area.top()), 1, int(area.height()), QColor(theme.grid))
             place = QRect(x - room // 2 + 2, int(area.bottom()) + 4, room - 4, _LINE)
-            pen.write(painter, place, label, theme.muted, _CENTRE)
+            pen.write(painter, place, label, theme.muted, CENTRE)
 
     def _ticks(self, scale: Scale, field: Field, most: int) -> _Ticks:
         is_count = field.kind == "best_step" or field.key == "run:step"

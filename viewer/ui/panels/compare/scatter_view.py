@@ -1,5 +1,6 @@
 """One setting against one result, a dot for each run."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,6 +22,11 @@ from viewer.ui.theme import SMALL_PIXELS
 from viewer.ui.workspace import Workspace
 
 _AXES = ("x", "y")
+
+
+def _short(label: str) -> str:
+    """The end of a long name says most, and the axis has all of it."""
+    return label if len(label) <= 18 else re.sub(r"^.*[./](?=.{4})", "…", label)
 
 
 class _FieldChooser(Chooser):
@@ -79,7 +85,7 @@ class ScatterView(View):
         self.plot.show_scatter(scatter, x, y, {each.run.id: each for each in shown}, self.censor)
         labels = [one_line(self.censor.text(field.label)) for field in (x, y)]
         for axis, label, scale in zip(_AXES, labels, (scatter.x, scatter.y), strict=True):
-            self.choosers[axis].setItemText(0, label)
+            self.choosers[axis].setItemText(0, _short(label))
             self.log_buttons[axis].setChecked(scale.log)
             self.log_buttons[axis].setEnabled(scale.log or scale.extent is not None)
         self.controls.setEnabled(bool(runs))

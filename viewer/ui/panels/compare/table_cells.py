@@ -1,6 +1,5 @@
 """How the run table looks."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -10,15 +9,17 @@ from PySide6.QtGui import QColor, QPainter
 
 from viewer.analysis.columns import Column
 from viewer.analysis.fields import STEP
+from viewer.analysis.settings import common_name
 from viewer.analysis.table import NAME_COLUMN, Cell, Row, Table
 from viewer.analysis.values import value_text
 from viewer.charts.spec import ShownRun
 from viewer.ui.icons import tinted_icon
-from viewer.ui.panels.compare.grid import HEAD, LEFT, PADDING, RIGHT, SWATCH_WIDTH, Pen, paint_swatch
+from viewer.ui.panels.compare.grid import HEAD, PADDING
+from viewer.ui.panels.compare.pen import LEFT, RIGHT, SWATCH_WIDTH, Pen, paint_swatch
 from viewer.ui.theme import SMALL_PIXELS, Theme, blend, font
 
 _MARK_WIDTH, _GAP = 16, 6
-_WIDEST_TEXT, _WIDEST_HEADING, _NARROWEST_NAMES = 190, 150, 150
+_WIDEST_TEXT, _WIDEST_HEADING, _NARROWEST_NAMES = 190, 200, 150
 # Columns are fitted to this many rows, spread over the table.
 _SAMPLE = 40
 _BASELINE = "baseline"
@@ -59,24 +60,36 @@ class TableCells:
             max(map(self._plain.width, labels), default=0) + SWATCH_WIDTH + _MARK_WIDTH + 2 * PADDING
         )
 
-    def widths(self, room: int, chosen: Mapping[str, int]) -> tuple[int, list[int]]:
-        """Of the names and of each column. `chosen` are the user's, by key."""
-        least, wanted = [], []
-        for column, fit in zip(self.table.columns, self._fits, strict=True):
-            heading = self._heading.width(self._headings[column]) + _MARK_WIDTH * self._is_sorted(column)
-            cells = fit.value + fit.tail
-            narrow = max(cells if fit.has_numbers else min(cells, 90), min(heading, 80))
-            least.append(chosen.get(column.key, narrow + 2 * PADDING))
-            wanted.append(chosen.get(column.key, max(cells, min(heading, _WIDEST_HEADING)) + 2 * PADDING))
-        names = max(min(self._names_width, max(room - sum(wanted), _NARROWEST_NAMES, room * 3 // 10)), 80)
-        spare, slack = room - names - sum(wanted), sum(wanted) - sum(least)
-        if spare < 0:  # Headings and text give way before the results are pushed out of sight.
-            share = min(-spare / slack, 1) if slack else 0
-            return names, [int(most - (most - few) * share) for most, few in zip(wanted, least, strict=True)]
-        extra = min(spare // (len(wanted) + 1), 32)
-        columns = zip(self.table.columns, wanted, strict=True)
-        widths = [width + extra * (column.key not in chosen) for column, width in columns]
-        return names + extra, widths
+    def widths(self, room: int, chosen: Mapping[str, int], may_hide: bool) -> tuple[int, list[int]]:
+        """Of the names and of each column. `chosen` are the user's, by key.
+
+        Where it `may_hide` columns, settings get a width of 0 until the results are in sight.
+        """
+        columns = self.table.columns
+        wanted = [
+            chosen.get(column.key, self._width(column, fit))
+            for column, fit in zip(columns, self._fits, strict=True)
+        ]
+        names = max(min(self._names_width, max(_NARROWEST_NAMES, room * 28 // 100)), 80)
+        spare = [
+            n
+            for n, column in enumerate(columns)
+            if may_hide and not (column.is_result or self._is_sorted(column))
+        ]
+        spare.sort(key=lambda number: columns[number].field != STEP)
+        if any(column.is_result for column in columns):
+            while names + sum(wanted) > room and spare:
+                wanted[spare.pop()] = 0
+        names = max(min(self._names_width, room - sum(wanted)), names)
+        extra = min(max(room - names - sum(wanted), 0) // (sum(map(bool, wanted)) + 1), 32)
+        pairs = zip(columns, wanted, strict=True)
+        return names + extra, [
+            width and width + extra * (column.key not in chosen) for column, width in pairs
+        ]
+
+    def _width(self, column: Column, fit: Fit) -> int:
+        heading = self._heading.width(self._headings[column]) + _MARK_WIDTH * self._is_sorted(column)
+        return max(fit.value + fit.tail, min(heading, _WIDEST_HEADING)) + 2 * PADDING
 
     def text(self, row: int, column: int) -> str:
         table = self.table
@@ -196,13 +209,10 @@ class TableCells:
 
 
 def _short_headings(table: Table) -> dict[Column, str]:
-    """`optimizer.weight_decay` is `weight_decay`, unless another column would be too."""
+    """`optimizer.learning_rate` is `lr`, unless another column would be too."""
     whole = {column: table.heading(column) for column in table.columns}
     short = {
-        column: re.sub(r"\.(name|type)$", "", text).rpartition(".")[2]
-        if column.field.kind == "config"
-        else text
-        for column, text in whole.items()
+        column: common_name(text) if column.field.kind == "config" else text for column, text in whole.items()
     }
     uses = Counter(short.values())
     return {

@@ -45,6 +45,7 @@ class TableView(View):
         self.columns: list[Column] | None = None
         self.sort: Sort | None = None
         self.baseline_id: str | None = None
+        self._notes: list[str] = []
         self._identifying, self._folder = False, os.path.expanduser("~")
         self.grid, self.cursor_box = RunGrid(workspace, appearance), CursorBox(state)
         self.diff_button = quiet_button("Show the selected runs side by side")
@@ -65,6 +66,7 @@ class TableView(View):
         grid = self.grid
         grid.heading_clicked.connect(self._sort_by)
         grid.choice_changed.connect(self._show_choice)
+        grid.fitted.connect(self._show_notes)
         grid.copy_requested.connect(self._copy_chosen)
         grid.horizontalHeader().customContextMenuRequested.connect(self._open_column_menu)
         grid.customContextMenuRequested.connect(self._open_menu_on_cell)
@@ -80,7 +82,8 @@ class TableView(View):
         table = Table(
             rows, columns, self.sort, baseline.run if baseline else None, flipped, cursor, self.censor
         )
-        yield from table.prepare()
+        yield from table.prepare(self.grid.table)
+        self.grid.may_hide = self.columns is None
         self.grid.show_table(table, {each.run.id: each for each in shown}, self.short_name)
         at_cursor = any(column.at_cursor for column in columns)
         self.cursor_box.show_place()
@@ -94,7 +97,8 @@ class TableView(View):
             notes.append(f"against {self.censor.text(baseline.name)}")
         if at_cursor and cursor is None:
             notes.append(f"type a {self.cursor_box.axis.name} above, or point at a chart")
-        self._say(" · ".join(notes) if rows else "", "" if rows else "No run is shown. Tick one in the list.")
+        self._notes = notes
+        self._show_notes()
 
     def saved_state(self) -> dict[str, Any]:
         box = self.cursor_box
@@ -142,7 +146,7 @@ class TableView(View):
 
     @property
     def _columns_now(self) -> list[Column]:
-        return list(self.columns or self.grid.table.columns)
+        return list(self.columns or self.grid.shown_columns)
 
     def _sort_by(self, column: Column) -> None:
         table = self.grid.table
@@ -152,6 +156,15 @@ class TableView(View):
         )
         self.outdated.emit()
         self.grid.scrollToTop()
+
+    def _show_notes(self) -> None:
+        table = self.grid.table
+        hidden = len(table.columns) - len(self.grid.shown_columns)
+        notes = self._notes + [f"no room for {count_of(hidden, 'more column')}"] * bool(hidden)
+        if table.unsorted:
+            self._say(" · ".join(notes))
+        else:
+            self._say(absence="No run is shown. Tick one in the list.")
 
     def _show_choice(self) -> None:
         count = len(self.grid.chosen_rows)
@@ -214,7 +227,8 @@ class TableView(View):
     def _open_column_menu(self, point: QPoint) -> None:
         header, menu = self.grid.horizontalHeader(), self._menu()
         if (number := header.logicalIndexAt(point)) >= 0:
-            self._fill_column_menu(menu, list(self.grid.table.columns), number)
+            columns = self.grid.shown_columns
+            self._fill_column_menu(menu, columns, columns.index(self.grid.table.columns[number]))
         menu.addAction("&Choose Columns…", self._open_picker)
         menu.popup(header.mapToGlobal(point))
 
