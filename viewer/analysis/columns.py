@@ -58,7 +58,7 @@ class Column:
         if isinstance(key, str) and key.startswith("cursor:"):
             return Column(Field("last", key.removeprefix("cursor:")), at_cursor=True)
         field = Field.from_key(key)
-        return field and Column(field)
+        return Column(field) if field else None
 
     @cached_property
     def key(self) -> str:
