@@ -95,21 +95,15 @@ class Commands(QObject):
     def _sources(self) -> ExportSources:
         return ExportSources(self._window.front_grid, self._window.grid, self._window.hardware)
 
-    def enable_what_applies(self, has_runs: bool, has_curves: bool) -> None:
+    def enable_what_applies(self, has_runs: bool, has_curves: bool, has_tabs: bool) -> None:
         for action in (self.close_run, self.close_all, self.save, self.save_as):
             action.setEnabled(has_runs)
-        for action in (
-            self.find,
-            self.zoom_in,
-            self.zoom_out,
-            self.reset_zoom,
-            self.back,
-            self.new_chart,
-            *self.tabs,
-        ):
+        for action in (self.find, *self.tabs):
+            action.setEnabled(has_tabs)
+        for action in (self.zoom_in, self.zoom_out, self.reset_zoom, self.back, self.new_chart):
             action.setEnabled(has_curves)
         for action in (self.export, self.report, self.copy_image):
-            action.setEnabled(has_curves or self._window.hardware.machine is not None)
+            action.setEnabled(has_tabs or self._window.hardware.machine is not None)
         self._run_menu.setEnabled(has_runs)
 
     def export_figure(self, subject: str = "") -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QSlider, QToolBar, QWidget
 
 from viewer.charts.catalogue import metrics_of
@@ -14,6 +14,7 @@ from viewer.ui.text import Label, describe, one_line
 from viewer.ui.workspace import Workspace
 
 _BUILT_IN = {STEP: "Step", EPOCH: "Epoch", TIME: "Elapsed time"}
+_WIDTH_FOR_WORDS = 1220
 
 
 class Toolbar(QToolBar):
@@ -49,7 +50,8 @@ class Toolbar(QToolBar):
         )
         bar = QWidget()
         bar.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        bar.setLayout(row(*map(action_button, actions), STRETCH, self._chart_controls, spacing=8))
+        self._buttons = list(map(action_button, actions))
+        bar.setLayout(row(*self._buttons, STRETCH, self._chart_controls, spacing=8))
         self.addWidget(bar)
 
         self.x_axis.activated.connect(self._choose_axis)
@@ -59,6 +61,20 @@ class Toolbar(QToolBar):
         state.drawing_changed.connect(self._show_state)
         state.arrangement_changed.connect(self._show_state)
         self._offer_axes()
+
+    def set_charts_in_front(self, in_front: bool) -> None:
+        for control in (self.smoothing, self._amount, self.filter):
+            control.setEnabled(in_front)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        styles = Qt.ToolButtonStyle
+        for button in self._buttons[1:]:
+            is_bare = self.width() < _WIDTH_FOR_WORDS
+            button.setToolButtonStyle(
+                styles.ToolButtonIconOnly if is_bare else styles.ToolButtonTextBesideIcon
+            )
+            button.setStyleSheet("padding: 5px 7px;" if is_bare else "")
 
     def _offer_axes(self) -> None:
         runs = [entry.run for entry in self._workspace.entries.values() if entry.has_charts]

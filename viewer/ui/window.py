@@ -5,12 +5,13 @@ from functools import partial
 
 from PySide6.QtCore import QByteArray, QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from viewer.model.problem import Problem
 from viewer.ui.appearance import Appearance
 from viewer.ui.background import Background
 from viewer.ui.chart_state import ChartState
+from viewer.ui.columns import Columns
 from viewer.ui.commands import Commands
 from viewer.ui.dialogs.failure import show_message
 from viewer.ui.drops import DropHint, local_paths
@@ -95,9 +96,7 @@ class MainWindow(QMainWindow):
             self.opener.report(Problem(str(self._settings_file.path), "warning", complaint))
 
     def _assemble(self) -> None:
-        self._columns = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=1)
-        for panel in (self.sidebar, self.tabs, self.hardware):
-            self._columns.addWidget(panel)
+        self._columns = Columns(self.sidebar, self.tabs, self.hardware, self.settings)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self._columns)
@@ -105,7 +104,7 @@ class MainWindow(QMainWindow):
         rows.addWidget(self._pages)
         rows.addWidget(self.problems)
         rows.setStretchFactor(0, 1)
-        self._shown_columns: tuple[bool, ...] = ()
+        self._suggested_page: QWidget | None = None
         self.setCentralWidget(rows)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
@@ -125,7 +124,7 @@ class MainWindow(QMainWindow):
         for grid in (self.grid, self.system):
             grid.export_requested.connect(commands.export_figure)
             grid.copy_requested.connect(commands.copy_figure)
-            grid.point_clicked.connect(self.navigation.show_line_of_point)
+            grid.pointing.point_clicked.connect(self.navigation.show_line_of_point)
             grid.state.cursor_changed.connect(self._replay_hardware)
         self.grid.edit_requested.connect(commands.edit_chart)
         self.sidebar.findings.chosen.connect(self.navigation.show_finding)
@@ -142,7 +141,7 @@ class MainWindow(QMainWindow):
         self.recording.started.connect(self._open_one)
         self.recording.failed.connect(self._show_recording_failure)
         self.monitor.failed.connect(self._show_monitor_failure)
-        self._columns.splitterMoved.connect(self._note_widths)
+        self.tabs.changed.connect(self._show_progress)
 
     @property
     def front_grid(self) -> ChartGrid:
@@ -151,28 +150,39 @@ class MainWindow(QMainWindow):
     def arrange_panels(self) -> None:
         """A panel with nothing to say gives its room to the others."""
         commands, entries, live = self.commands, self.workspace.entries.values(), self.monitor.is_running
-        has_curves = any(entry.has_charts for entry in entries)
         has_hardware = live or any(entry.run.machine or entry.run.system for entry in entries)
         was_empty = self._pages.currentWidget() is self.welcome
         self._pages.setCurrentWidget(self._columns if entries or live else self.welcome)
-        shown = (
-            bool(entries) and commands.show_runs.isChecked(),
-            has_curves,
-            not has_curves or (has_hardware and commands.show_hardware.isChecked()),
+        page, shows_runs = self._fullest_page(), bool(entries) and commands.show_runs.isChecked()
+        self._columns.show_only(
+            shows_runs, bool(page), not page or (has_hardware and commands.show_hardware.isChecked())
         )
-        if shown != self._shown_columns:
-            if has_curves and not any(self._shown_columns[1:2]):
-                self.tabs.show_page(self.grid if any(entry.run.series for entry in entries) else self.system)
-            self._shown_columns = shown
-            self._share_width(shown)
+        if page and page is not self._suggested_page:
+            self.tabs.show_page(page)
+            if page is self.compare:
+                self.compare.show_view("diff")
+            elif self._suggested_page is self.compare:
+                self.compare.show_view("table")
+        self._suggested_page = page
         if was_empty and (entries or live):
-            (self.sidebar.run_list if shown[0] else self._columns).setFocus()
+            (self.sidebar.run_list if shows_runs else self._columns).setFocus()
         self.problems.setVisible(commands.show_problems.isChecked())
-        commands.enable_what_applies(bool(entries), has_curves)
+        commands.enable_what_applies(bool(entries), any(entry.has_charts for entry in entries), bool(page))
         selected = self.workspace.selected
         # Qt reads "[*]" in a title as a placeholder.
         subject = one_line(selected.name, 80).replace("[*]", "[ * ]") if selected else ""
         self.setWindowTitle(f"{subject} – Runview" if subject else "Runview")
+
+    def _fullest_page(self) -> QWidget | None:
+        """None where the hardware panel and the details say everything."""
+        runs = [entry.run for entry in self.workspace.entries.values()]
+        if any(run.series for run in runs):
+            return self.grid
+        if any(run.system for run in runs):
+            return self.system
+        if len(runs) > 1:
+            return self.compare
+        return self.console if any(run.last_error for run in runs) else None
 
     def show_this_machine(self) -> None:
         if self.commands.this_machine.isChecked():
@@ -192,6 +202,8 @@ class MainWindow(QMainWindow):
     def focus_filter(self) -> None:
         if self.tabs.current is self.console:
             self.console.focus_search()
+        elif self.tabs.current is self.compare:
+            self.sidebar.lineup.filter.setFocus()
         else:
             self.toolbar.filter.setFocus()
             self.toolbar.filter.selectAll()
@@ -255,28 +267,6 @@ class MainWindow(QMainWindow):
         corner = run_list.viewport().mapTo(self, QPoint(0, row.top()))
         return entry, QRect(corner, QSize(run_list.viewport().width(), row.height()))
 
-    def _share_width(self, shown: tuple[bool, ...]) -> None:
-        widths = [self.settings.runs_width, 0, self.settings.hardware_width]
-        widest = 1 if shown[1] else 2
-        if not shown[1]:  # With no charts, the config is much of what there is to see.
-            widths[0] = max(widths[0], round(self.width() * 0.29))
-        widths = [
-            width if visible and index != widest else 0
-            for index, (width, visible) in enumerate(zip(widths, shown, strict=True))
-        ]
-        widths[widest] = self.width() - sum(widths)
-        for index, panel in enumerate((self.sidebar, self.tabs, self.hardware)):
-            panel.setVisible(shown[index])
-            self._columns.setStretchFactor(index, index == widest)
-        self._columns.setSizes(widths)
-
-    def _note_widths(self) -> None:
-        runs, charts, hardware = self._columns.sizes()
-        if charts and runs:
-            self.settings.runs_width = runs
-        if charts and hardware:
-            self.settings.hardware_width = hardware
-
     def _remember(self) -> None:
         settings = self.settings
         settings.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
@@ -299,7 +289,12 @@ class MainWindow(QMainWindow):
 
     def _show_progress(self) -> None:
         entries, progress = self.workspace.entries, self.opener.progress
-        self.status.show_state(len(entries), any(entry.has_charts for entry in entries.values()), progress)
+        self.status.show_state(
+            len(entries),
+            bool(entries) and self.tabs.isVisibleTo(self) and self.tabs.current is self.front_grid,
+            progress,
+        )
+        self.toolbar.set_charts_in_front(self.tabs.current is self.front_grid)
         self.welcome.show_busy(progress is not None)
 
     def _show_problems(self, alert: bool = False) -> None:

@@ -5,18 +5,17 @@ import time
 from bisect import bisect_left, bisect_right
 from enum import IntFlag
 
-from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QToolButton, QWidget
 
-from viewer.charts.cursor import point_near, thread_at
 from viewer.charts.layout import GAP, Slot
 from viewer.charts.scales import Range, zoomed
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import quiet_button
 from viewer.ui.icons import icon
 from viewer.ui.panels.card import Card
-from viewer.ui.panels.readout import Readout
+from viewer.ui.panels.pointing import Pointing
 from viewer.ui.sheets import Sheet
 from viewer.ui.text import Label, menu_text
 from viewer.ui.theme import SMALL_PIXELS, font
@@ -42,8 +41,6 @@ class ChartGrid(QAbstractScrollArea):
     export_requested = Signal(str)
     copy_requested = Signal(str)
     edit_requested = Signal(str)
-    # The chart's key, its XAxis, and the point's x. Its run is the selected one.
-    point_clicked = Signal(str, object, float)
 
     def __init__(self, sheet: Sheet, appearance: Appearance) -> None:
         super().__init__()
@@ -54,18 +51,16 @@ class ChartGrid(QAbstractScrollArea):
         self.verticalScrollBar().setSingleStep(32)
         self.setMinimumWidth(320)
         self.sheet, self.state = sheet, state
-        self._workspace, self._appearance = workspace, appearance
+        self._appearance = appearance
         self.cards: dict[str, Card] = {}
         self.strips: dict[str, QWidget] = {}
-        self.readout = Readout(self.viewport())
+        self.pointing = Pointing(self, appearance)
+        self.readout = self.pointing.readout
         self.message = Label(tone="muted", wrap=True)
         self.message.setParent(self.viewport())
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._spare_cards: list[Card] = []
         self._slots: list[Slot] = []
-        self._pointer: tuple[Card, QPointF] | None = None
-        # The line under the pointer, which may be a GPU's rather than a run's.
-        self._pointed_id: str | None = None
         self._last_scroll = 0.0
         self._stale = _Stale.NOTHING
         self._outdated: list[str] = []
@@ -77,8 +72,6 @@ class ChartGrid(QAbstractScrollArea):
             signal.connect(self.rearrange)
         state.drawing_changed.connect(self._drawing_changed)
         state.view_changed.connect(self._view_changed)
-        state.cursor_changed.connect(self._show_cursor)
-        workspace.highlight_changed.connect(self._show_highlight)
 
     @property
     def is_settled(self) -> bool:
@@ -112,8 +105,7 @@ class ChartGrid(QAbstractScrollArea):
             if _Stale.VIEW in stale or key not in self._outdated or card.spec is not card.chart.spec:
                 card.draw(x_range, self._appearance.theme)
                 card.show()
-        self._show_highlight()
-        self._show_cursor()
+        self.pointing.refresh()
 
     def _built(self) -> dict[str, Card]:
         return {key: card for key, card in self.cards.items() if card.spec}
@@ -154,7 +146,8 @@ class ChartGrid(QAbstractScrollArea):
     def hideEvent(self, event: QHideEvent) -> None:
         """Behind another tab, the charts cost no time and hold on to no run."""
         if not event.spontaneous():
-            self._pointer, self._slots = None, []
+            self.pointing.let_go()
+            self._slots = []
             self._place()
             self.rearrange()
 
@@ -244,8 +237,7 @@ class ChartGrid(QAbstractScrollArea):
             return self._spare_cards.pop()
         card = Card(self.sheet, self.viewport())
         card.edit_requested.connect(self.edit_requested)
-        card.pointed.connect(self._follow_pointer)
-        card.clicked.connect(self._take_click)
+        self.pointing.watch(card)
         card.export_requested.connect(self.export_requested)
         card.copy_requested.connect(self.copy_requested)
         card.chart.viewport().installEventFilter(self)
@@ -273,66 +265,3 @@ class ChartGrid(QAbstractScrollArea):
         state = self.state
         heading.clicked.connect(lambda: state.toggle_section(title))
         return heading
-
-    def _follow_pointer(self, card: Card, position: QPointF | None) -> None:
-        self._pointer = (card, position) if position is not None else None
-        if position is None or card.spec is None:
-            self._point_at(None)
-            self.state.set_cursor(None)
-            return
-        view = card.chart.view
-        x, y = view.at(position)
-        near = thread_at(card.spec, x, y) or point_near(card.spec, x, y, view.per_pixel)
-        self._point_at(near.line.run_id or None if near else None)
-        # The cursor stands on a logged point, never between two.
-        candidates = [near] if near else card.readings_at(x)
-        self.state.set_cursor(
-            min((reading.x for reading in candidates), key=lambda at: abs(at - x), default=x)
-        )
-        self._show_readout()
-
-    def _point_at(self, line_id: str | None) -> None:
-        self._pointed_id = line_id
-        self._workspace.highlight(line_id)
-        self._show_highlight()
-
-    def _take_click(self, card: Card) -> None:
-        """A click on a line selects its run, and one on the selected run's line asks about the point."""
-        run_id, selected = self._workspace.highlighted_id, self._workspace.selected
-        if selected and run_id == selected.run.id and self.state.cursor is not None:
-            self.point_clicked.emit(card.key, self.state.x_axis, self.state.cursor)
-        elif run_id:
-            self._workspace.select(run_id)
-
-    def _show_highlight(self) -> None:
-        run_id = self._workspace.highlighted_id
-        wanted = self.sheet.line_of(run_id) if run_id else self._pointed_id
-        for card in self.cards.values():
-            # A run that is pointed at has nothing to do with a chart of GPUs, nor a GPU with the loss.
-            has_line = card.spec and any(line.run_id == wanted for line in card.spec.lines)
-            is_run = (
-                wanted in self._workspace.entries
-                and card.spec
-                and card.spec.unit is None
-                and not card.spec.needs_key
-            )
-            card.chart.curves.highlight(wanted if has_line or is_run else None)
-
-    def _show_cursor(self) -> None:
-        selected = self._workspace.selected
-        run_id = self._workspace.highlighted_id or self._pointed_id or (selected.run.id if selected else None)
-        for card in self.cards.values():
-            card.show_cursor(self.state.cursor, run_id and self.sheet.line_of(run_id))
-        self._show_readout()
-
-    def _show_readout(self) -> None:
-        x = self.state.cursor
-        card, position = self._pointer or (None, QPointF())
-        readings = card.readings_at(x) if card and x is not None else []
-        if card and card.spec and (cell := thread_at(card.spec, *card.chart.view.at(position))):
-            readings = [cell]
-        if not (card and card.spec and readings and x is not None):
-            self.readout.hide()
-            return
-        self.readout.show_readings(card.spec, x, readings, self._pointed_id, self._appearance.theme)
-        self.readout.place_beside(card.to_parent(position), self.viewport().rect().adjusted(4, 4, -4, -4))

@@ -1,0 +1,98 @@
+"""What the pointer does to a grid of charts: the cursor, the highlight and the readout."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QPointF, Signal
+
+from viewer.charts.cursor import point_near, thread_at
+from viewer.ui.appearance import Appearance
+from viewer.ui.panels.card import Card
+from viewer.ui.panels.readout import Readout
+
+if TYPE_CHECKING:
+    from viewer.ui.panels.charts import ChartGrid
+
+
+class Pointing(QObject):
+    # The chart's key, its XAxis, and the point's x. Its run is the selected one.
+    point_clicked = Signal(str, object, float)
+
+    def __init__(self, grid: "ChartGrid", appearance: Appearance) -> None:
+        super().__init__(grid)
+        self._grid, self._appearance = grid, appearance
+        self._workspace, self._state = grid.sheet.workspace, grid.sheet.state
+        self.readout = Readout(grid.viewport())
+        self._pointer: tuple[Card, QPointF] | None = None
+        # The line under the pointer, which may be a GPU's or a group's rather than a run's.
+        self._line_id: str | None = None
+        self._state.cursor_changed.connect(self._show_cursor)
+        self._workspace.highlight_changed.connect(self._show_highlight)
+
+    def watch(self, card: Card) -> None:
+        card.pointed.connect(self._follow)
+        card.clicked.connect(self._take_click)
+
+    def refresh(self) -> None:
+        self._show_highlight()
+        self._show_cursor()
+
+    def let_go(self) -> None:
+        self._pointer = self._line_id = None
+        self.readout.hide()
+
+    def _follow(self, card: Card, position: QPointF | None) -> None:
+        self._pointer = (card, position) if position is not None else None
+        if position is None or card.spec is None:
+            self._point_at(None)
+            self._state.set_cursor(None)
+            return
+        view = card.chart.view
+        x, y = view.at(position)
+        near = thread_at(card.spec, x, y) or point_near(card.spec, x, y, view.per_pixel)
+        self._point_at((near and near.line.run_id) or None)
+        # The cursor stands on a logged point, never between two.
+        places = [reading.x for reading in ([near] if near else card.readings_at(x))]
+        self._state.set_cursor(min(places, key=lambda at: abs(at - x), default=x))
+        self._show_readout()
+
+    def _point_at(self, line_id: str | None) -> None:
+        self._line_id = line_id
+        self._workspace.highlight(line_id)
+        self._show_highlight()
+
+    def _take_click(self, card: Card) -> None:
+        """A click on a line selects its run, and one on the selected run's line asks about the point."""
+        run_id, selected = self._workspace.highlighted_id, self._workspace.selected
+        if selected and run_id == selected.run.id and self._state.cursor is not None:
+            self.point_clicked.emit(card.key, self._state.x_axis, self._state.cursor)
+        elif run_id:
+            self._workspace.select(run_id)
+
+    def _show_highlight(self) -> None:
+        run_id = self._workspace.highlighted_id
+        wanted = self._grid.sheet.line_of(run_id) if run_id else self._line_id
+        for card in self._grid.cards.values():
+            # A run has nothing to do with a chart of GPUs, nor a GPU with the loss.
+            is_of_runs = card.spec and card.spec.unit is None and not card.spec.needs_key
+            has_line = wanted and card.spec and any(line.run_id == wanted for line in card.spec.lines)
+            card.chart.curves.highlight(wanted if (run_id and is_of_runs) or has_line else None)
+
+    def _show_cursor(self) -> None:
+        selected = self._workspace.selected
+        run_id = self._workspace.highlighted_id or self._line_id or (selected.run.id if selected else None)
+        for card in self._grid.cards.values():
+            card.show_cursor(self._state.cursor, run_id and self._grid.sheet.line_of(run_id))
+        self._show_readout()
+
+    def _show_readout(self) -> None:
+        x, (card, position) = self._state.cursor, self._pointer or (None, QPointF())
+        if x is None or card is None or card.spec is None:
+            self.readout.hide()
+            return
+        cell = thread_at(card.spec, *card.chart.view.at(position))
+        readings = [cell] if cell else card.readings_at(x)
+        self.readout.setVisible(bool(readings))
+        if readings:
+            self.readout.show_readings(card.spec, x, readings, self._line_id, self._appearance.theme)
+            within = self._grid.viewport().rect().adjusted(4, 4, -4, -4)
+            self.readout.place_beside(card.to_parent(position), within)
