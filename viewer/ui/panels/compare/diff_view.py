@@ -14,7 +14,7 @@ from viewer.charts.spec import ShownRun
 from viewer.model.units import count_of
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import STRETCH, quiet_button, row, search_field
-from viewer.ui.panels.compare.grid import HEAD, PADDING, ROW_HEIGHT, Grid
+from viewer.ui.panels.compare.grid import HEAD, HEADING_HEIGHT, PADDING, ROW_HEIGHT, Grid
 from viewer.ui.panels.compare.pen import SWATCH_WIDTH, Pen, paint_swatch
 from viewer.ui.panels.compare.view import View
 from viewer.ui.theme import SMALL_PIXELS, blend, font
@@ -121,7 +121,7 @@ class DiffView(View):
         inner = rect.adjusted(PADDING, 0, -PADDING, 0)
         if row == HEAD:
             if column != HEAD:
-                self._small.write(
+                self._small.write_wrapped(
                     painter, paint_swatch(painter, inner, self._runs[column].colour), text, theme.text
                 )
             return
@@ -180,6 +180,10 @@ class DiffView(View):
 
     def _fit_rows(self) -> None:
         widths = [self.grid.verticalHeader().width(), *map(self.grid.columnWidth, range(len(self._runs)))]
+        rooms = (max(width - 2 * PADDING - SWATCH_WIDTH, 1) for width in widths[1:])
+        tallest = max(map(self._small.height_wrapped, self._names, rooms), default=0)
+        self.grid.heading_height = max(tallest + 10, HEADING_HEIGHT)
+        self.grid.updateGeometries()
         for number, line in enumerate(self._lines):
             height = 0
             if isinstance(line, Row):

@@ -50,6 +50,7 @@ class Grid(QTableView):
         super().__init__()
         self._appearance = appearance
         self.content: Content | None = None
+        self.heading_height = HEADING_HEIGHT
         self._model, self._is_fitting = _Model(self), False
         self.setHorizontalHeader(_Header(Qt.Orientation.Horizontal, self))
         self.setVerticalHeader(_Header(Qt.Orientation.Vertical, self))
@@ -105,7 +106,7 @@ class Grid(QTableView):
     def updateGeometries(self) -> None:
         super().updateGeometries()
         if corner := vars(self).get("corner"):
-            corner.setGeometry(0, 0, self.verticalHeader().width(), HEADING_HEIGHT)
+            corner.setGeometry(0, 0, self.verticalHeader().width(), self.heading_height)
             corner.raise_()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -192,7 +193,7 @@ class _Header(QHeaderView):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
 
     def sizeHint(self) -> QSize:
-        return QSize(self.width(), HEADING_HEIGHT)
+        return QSize(self.width(), self._grid.heading_height)
 
     def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
         if self.orientation() == Qt.Orientation.Vertical:
