@@ -9,7 +9,7 @@ from importlib import import_module
 
 from viewer.readers import children
 
-COMMANDS = ("info", "export", "capture", "record", "check", "diff")
+COMMANDS = ("info", "export", "capture", "record", "check", "diff", "install-desktop")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # A name in a log must not crash an ASCII terminal.
             stream.reconfigure(errors="backslashreplace")
     try:
-        command = import_module(f"viewer.cli.{name or 'window'}")
+        command = import_module(f"viewer.cli.{name or 'window'}".replace("-", "_"))
         parser = argparse.ArgumentParser(
             prog=f"runview {name}" if name else "runview",
             description=command.__doc__,
@@ -42,5 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("RUNVIEW_DEBUG"):
             raise
-        print(f"runview: {type(error).__name__}: {error} (set RUNVIEW_DEBUG=1 for details)", file=sys.stderr)
+        from viewer.desktop.libraries import advice_on_import
+
+        cause = f"{type(error).__name__}: {error} (set RUNVIEW_DEBUG=1 for details)"
+        print(f"runview: {advice_on_import(error) or cause}", file=sys.stderr)
         return 1

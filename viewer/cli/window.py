@@ -9,6 +9,7 @@ commands (each has its own --help):
   runview export PATH ... -o FILE  a figure, with no display needed
   runview capture                  this machine, as a wandb-metadata.json
   runview record -o DIR -- CMD     run a training, and record its machine and its output
+  runview install-desktop          add Runview to the applications menu
 """
 
 import argparse
@@ -22,6 +23,7 @@ from viewer.locations import resource
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", metavar="PATH", nargs="*", help="a log file or a run folder")
     parser.add_argument("--demo", action="store_true", help="open the bundled sample runs")
+    parser.add_argument("--new-window", action="store_true", help="do not use the window that is open")
     add_cache_argument(parser)
     parser.add_argument("--version", action="store_true", help="print the version")
 
@@ -33,9 +35,9 @@ def run(args: argparse.Namespace) -> int:
         print(f"runview {version('runview')}")
         return 0
     if has_display():
-        from viewer.ui.app import run_window
+        from viewer.cli.launch import launch
 
-        return run_window(args.paths, args.demo, args.cache)
+        return launch(args.paths, args.demo, args.cache, args.new_window)
 
     from viewer.cli import info
 

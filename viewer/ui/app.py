@@ -5,18 +5,34 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer, QtMsgType, Signal, qInstallMessageHandler
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
+from viewer.desktop.log import finish_log
 from viewer.ui.appearance import install_style
 
 if TYPE_CHECKING:
+    from viewer.desktop.instance import Instance
     from viewer.ui.window import MainWindow
 
 _HOUSEKEEPING_MILLISECONDS = 500
 _THREAD_TURN_SECONDS = 0.0005
+# The first paint should not have to share its time.
+_SERVE_AFTER_MILLISECONDS = 200
+
+
+class Application(QApplication):
+    # On macOS, what Finder and the Dock open is not among the arguments.
+    file_opened = Signal(str)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit(event.file() or event.url().toString())
+            return True
+        return super().event(event)
 
 
 def create_application(offscreen: bool = False) -> QApplication:
@@ -28,20 +44,30 @@ def create_application(offscreen: bool = False) -> QApplication:
         # A desktop's theme plugin would want a display, and its scale has no say in a figure.
         for name in ("QT_QPA_PLATFORMTHEME", "QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI"):
             os.environ.pop(name, None)
-    application = QApplication(["runview"])
+    application = _connect_to_display()
     application.setApplicationName("Runview")
     install_style(application)
     return application
 
 
-def run_window(paths: Sequence[str], demo: bool, cache: bool = True) -> int:
-    window = show_window(paths, demo, cache)
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: QTimer.singleShot(0, window, QApplication.closeAllWindows))
-    return QApplication.exec()
+def run_window(paths: Sequence[str], demo: bool, cache: bool, instance: "Instance") -> int:
+    from viewer.desktop.session import claiming_session
+    from viewer.ui.doorway import Doorway
+
+    with claiming_session() as keeps_session:
+        window = show_window(paths, demo, cache, keeps_session)
+        doorway, application = Doorway(window), create_application()
+        if isinstance(application, Application):
+            application.file_opened.connect(doorway.open_file)
+        QTimer.singleShot(_SERVE_AFTER_MILLISECONDS, window, lambda: instance.serve(doorway.delivered.emit))
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: QTimer.singleShot(0, window, QApplication.closeAllWindows))
+        return QApplication.exec()
 
 
-def show_window(paths: Sequence[str] = (), demo: bool = False, cache: bool = True) -> "MainWindow":
+def show_window(
+    paths: Sequence[str] = (), demo: bool = False, cache: bool = True, keeps_session: bool = True
+) -> "MainWindow":
     application = create_application()
     from viewer.ui.dialogs.failure import FailureReporter
     from viewer.ui.window import MainWindow
@@ -51,7 +77,9 @@ def show_window(paths: Sequence[str] = (), demo: bool = False, cache: bool = Tru
     window = MainWindow(cache)
     FailureReporter(window).install()
     window.opener.loader.start()
-    window.keeper.resume(whole=not (paths or demo))
+    window.keeper.resume(whole=keeps_session and not (paths or demo))
+    if not keeps_session:
+        window.keeper.stop_remembering()
     window.opener.open(paths)
     if demo:
         window.opener.open_demo()
@@ -64,6 +92,37 @@ def show_window(paths: Sequence[str] = (), demo: bool = False, cache: bool = Tru
     housekeeping.timeout.connect(_collect_if_due)
     housekeeping.start()
     return window
+
+
+def _connect_to_display() -> Application:
+    """Where Qt would abort, say why in our own words: its message blames one library, whatever the cause."""
+    said: list[str] = []
+
+    def hear(kind: QtMsgType, _: object, text: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:
+            _give_up(said)
+        said.append(text)
+
+    before = qInstallMessageHandler(hear)
+    try:
+        application = Application(["runview"])
+    finally:
+        qInstallMessageHandler(before)
+    for text in said:
+        print(text, file=sys.stderr)
+    # Wayland finds a window's icon through its menu entry.
+    application.setDesktopFileName("runview")
+    return application
+
+
+def _give_up(said: list[str]) -> NoReturn:
+    from viewer.desktop.libraries import advice_on_display
+
+    causes = "; ".join(text.strip() for text in said if "xcb-cursor" not in text)
+    advice = advice_on_display() or f"Qt could not open the display: {causes}"
+    print(f"runview: {advice}", file=sys.stderr, flush=True)
+    finish_log()
+    os._exit(1)
 
 
 def _collect_if_due() -> None:

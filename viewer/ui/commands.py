@@ -14,7 +14,6 @@ from viewer.charts.figure_edits import Edits
 from viewer.locations import write_atomically
 from viewer.ui.dialogs.custom_chart import CustomChartDialog
 from viewer.ui.dialogs.export import ExportDialog, remembered_order
-from viewer.ui.dialogs.failure import show_message, versions
 from viewer.ui.dialogs.files import choose_folder, choose_to_open, choose_to_save
 from viewer.ui.dialogs.reading_rule import ReadingRuleDialog
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
@@ -284,8 +283,9 @@ class Commands(QObject):
         ShortcutSheet(self.menus, self._window).open()
 
     def _show_about(self) -> None:
-        about = "A desktop viewer for machine-learning training runs. MIT licence."
-        show_message(self._window, "About Runview", f"{about}\n\n{versions()}")
+        from viewer.ui.dialogs.about import AboutDialog
+
+        AboutDialog(self._window).open()
 
 
 def _add_groups(menu: QMenu, *groups: list[QAction]) -> None:

@@ -61,6 +61,10 @@ class Keeper(QObject):
         if whole and last.sources:
             self._restore(last, str(self._last_path))
 
+    def stop_remembering(self) -> None:
+        """Another window writes the last workspace."""
+        self._last_path = None
+
     def remember(self) -> None:
         self._autosave.stop()
         absent = [item for item in self._workspace.absent.items() if _is_personal(item[1])]

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal, qVersion
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QDialog, QMessageBox, QPlainTextEdit, QPushButton, QWidget
 
+from viewer.model.secrets import masked_text
 from viewer.ui.controls import STRETCH, column, row
 from viewer.ui.text import Label, one_line
 
@@ -82,9 +83,10 @@ class FailureReporter(QObject):
         place = kind, tuple((frame.filename, frame.lineno) for frame in traceback.extract_tb(trace)[-1:])
         if place not in self._seen:
             self._seen.add(place)
-            self._raised.emit(
-                f"{kind.__name__}: {error}", "".join(traceback.format_exception(kind, error, trace))
-            )
+            details = masked_text("".join(traceback.format_exception(kind, error, trace)))
+            if sys.stderr:
+                sys.stderr.write(details)  # And so to the log.
+            self._raised.emit(masked_text(f"{kind.__name__}: {error}"), details)
 
     def _show(self, summary: str, details: str) -> None:
         FailureDialog(summary, f"{versions()}\n\n{details}", self._window).show()

@@ -1,0 +1,84 @@
+"""The menu entry, its icon and its file types, as freedesktop.org desktops want them."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from viewer.locations import resource, write_atomically
+
+ENTRY = "applications/runview.desktop"
+_ICON = "icons/hicolor/scalable/apps/runview.svg"
+_TYPES = "mime/packages/runview.xml"
+
+
+def write_files(data_folder: Path, command: Sequence[str]) -> list[Path]:
+    """`data_folder` is /usr/share or a user's counterpart, and `command` starts Runview."""
+    entry = _template().replace("@EXEC@", _escaped(" ".join(map(_quoted, command))))
+    contents = {
+        ENTRY: os.fsencode(entry.replace("@PROGRAM@", _escaped(command[0]))),
+        _ICON: resource("icon.svg").read_bytes(),
+        _TYPES: resource("desktop/types.xml").read_bytes(),
+    }
+    for name, content in contents.items():
+        (data_folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(data_folder / name, content)
+    return [data_folder / name for name in contents]
+
+
+def install(data_folder: Path, command: Sequence[str]) -> list[Path]:
+    kinds = re.findall(r"[\w.+-]+/[\w.+-]+", _template().partition("\nMimeType=")[2].partition("\n")[0])
+    defaults = {kind: _default_for(kind) for kind in kinds if "runview" not in kind}
+    files = write_files(data_folder, command)
+    _refresh(data_folder)
+    # Where nobody chose a default, a user's own entries come first, and folders would now open in Runview.
+    for kind, before in defaults.items():
+        if before and _default_for(kind) != before:
+            _ask("gio", "mime", kind, before) or _ask("xdg-mime", "default", before, kind)
+    return files
+
+
+def remove(data_folder: Path) -> list[Path]:
+    files = [file for name in (ENTRY, _ICON, _TYPES) if (file := data_folder / name).exists()]
+    for file in files:
+        file.unlink()
+    if files:
+        _refresh(data_folder)
+    return files
+
+
+def _template() -> str:
+    return resource("desktop/runview.desktop").read_text(encoding="utf-8")
+
+
+def _quoted(word: str) -> str:
+    word = word.replace("%", "%%")
+    return word if re.fullmatch(r"[\w/.+%-]+", word) else '"' + re.sub(r'(["`$\\])', r"\\\1", word) + '"'
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", "\\\\").replace("\n", "\\n")
+
+
+def _refresh(data_folder: Path) -> None:
+    _ask("update-mime-database", str(data_folder / "mime"))
+    _ask("update-desktop-database", str(data_folder / "applications"))
+    with suppress(OSError):  # Its date tells desktops that their list of icons is out of date.
+        os.utime(data_folder / "icons/hicolor")
+
+
+def _default_for(kind: str) -> str | None:
+    answer = _ask("gio", "mime", kind) or _ask("xdg-mime", "query", "default", kind)
+    found = re.search(r"\S+\.desktop", answer.partition("\n")[0])
+    return found[0] if found else None
+
+
+def _ask(*command: str) -> str:
+    """Each of these tools is optional."""
+    if shutil.which(command[0]):
+        with suppress(OSError, subprocess.SubprocessError):
+            return os.fsdecode(subprocess.run(command, capture_output=True, timeout=60).stdout)
+    return ""
