@@ -205,3 +205,30 @@ def test_changed_bytes_never_surprise_the_reader(tmp_path, changes):
     runs, problems = read(write(tmp_path / "a.csv", content))
     assert runs or problems
     assert not any("could not make sense" in message for message in messages(problems))
+
+
+def test_the_trainers_no_log_is_an_empty_cell(tmp_path):
+    text = "| Training Loss | Epoch | Validation Loss |\n|--|--|--|\n"
+    text += "| No log | 1 | 3 |\n| 2 | 2 | 2.5 |\n| 1 | 3 | 2 |\n"
+    assert points(read_one(tmp_path / "log.txt", text))["Training Loss"] == [(2, 2), (3, 1)]
+
+
+def test_a_narrow_table_with_bars_may_repeat_its_header(tmp_path):
+    text = "".join(f"| step | loss |\n| {n} | 0.5 |\n| {n + 1} | 0.25 |\n" for n in (1, 3, 5))
+    assert len(read_one(tmp_path / "log.txt", text).series["loss"]) == 6
+
+
+@pytest.mark.parametrize("length", [150, 1500])
+def test_another_table_far_down_is_not_read_as_more_rows(tmp_path, length):
+    first = "epoch,loss\n" + "".join(f"{n},0.5\n" for n in range(length))
+    other = "\nstep,reward\n" + "".join(f"{n + 2000},7\n" for n in range(50))
+    content = f"{first}{other}epoch,loss\n{length},0.5\n".encode()
+    (run,), problems = read(write(tmp_path / "log.csv", content))
+    assert points(run) == {"loss": [(n, 0.5) for n in range(length + 1)]}
+    (message,) = messages(problems)
+    assert f"line {length + 3} begins another table" in message
+    cuts = [len(first) + 13, len(first + other)]
+    assert (
+        read_in_pieces(CsvReader, tmp_path / "a.csv", content, cuts)[0][0][1]
+        == read_in_pieces(CsvReader, tmp_path / "a.csv", content)[0][0][1]
+    )

@@ -77,3 +77,15 @@ def test_the_trainers_closing_row_is_a_summary(tmp_path):
         tmp_path / "a.json", json.dumps([*RECORDS, {"step": 1, "train_loss": 2.5, "train_runtime": 9}])
     )
     assert (list(run.series), run.summary) == (["loss"], {"train_loss": 2.5, "train_runtime": 9})
+
+
+def test_sacreds_curves_have_their_own_names_and_times(tmp_path):
+    times = ["2025-01-02T03:04:05.5", "2025-01-02T03:04:07.5"]
+    document = {
+        "train.loss": {"steps": [0, 5], "timestamps": times, "values": [3, 2]},
+        "val.loss": {"steps": [5], "timestamps": times[1:], "values": [2.5]},
+    }
+    run = read_one(tmp_path / "metrics.json", json.dumps(document))
+    assert (points(run), run.skipped) == ({"train.loss": [(0, 3), (5, 2)], "val.loss": [(5, 2.5)]}, ())
+    first, second = run.series["train.loss"].times
+    assert second - first == 2

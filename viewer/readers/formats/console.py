@@ -9,6 +9,7 @@ from viewer.model.buffer import Floats
 from viewer.model.problem import Problem
 from viewer.readers.console.boxes import Boxes, has_boxes
 from viewer.readers.console.curves import Curves, find_curves
+from viewer.readers.console.garbled import Garbled
 from viewer.readers.console.numbers import as_displayed
 from viewer.readers.console.pattern import UserPattern
 from viewer.readers.console.records import MAX_LAYOUTS, Records
@@ -51,7 +52,7 @@ class ConsoleReader(LineReader):
         self._pattern: UserPattern | None = None
         self._rows_shown = 0
         self._recent = ""
-        self._errors = ErrorWatch()
+        self._errors, self._garbled = ErrorWatch(), Garbled()
 
     def stamp(self) -> object:
         return super().stamp(), error_file_stamp(self.path)
@@ -73,6 +74,7 @@ class ConsoleReader(LineReader):
         return more
 
     def take_lines(self, text: str) -> None:
+        text = self._garbled.cleared(text, self.line_number)
         self.take_output(text, np.arange(text.count("\n"), dtype=np.float64) + self.line_number)
 
     def take_output(self, text: str, line_numbers: Floats) -> None:
@@ -98,7 +100,7 @@ class ConsoleReader(LineReader):
 
     @property
     def problems(self) -> list[Problem]:
-        messages = []
+        messages = self._garbled.messages() if self.parts else []
         if self._records.has_too_many_layouts and self.parts:
             messages.append(f"only the first {MAX_LAYOUTS:,} kinds of line were read; give a pattern instead")
         if self.parts and self.rule.step not in (None, self.step_name):
@@ -162,7 +164,8 @@ class FoundConsoleReader(ConsoleReader):
     @property
     def problems(self) -> list[Problem]:
         if self._is_barren and not self.parts:
-            return [Problem(str(self.path), "info", _NO_METRICS)]
+            # Every W&B run has an `output.log`, and its curves elsewhere.
+            return [] if locate_run(self.path) else [Problem(str(self.path), "info", _NO_METRICS)]
         return super().problems
 
 

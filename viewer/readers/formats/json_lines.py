@@ -2,6 +2,8 @@
 
 import json
 import re
+from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -24,6 +26,7 @@ _LOG_NAME = re.compile(
     r"\.(jsonl|ndjson|log|txt)$|(^|[._])(log|scalars|result|progress)\.json$", re.IGNORECASE
 )
 _MAX_SALVAGE_TRIES = 8
+_DAMAGE = re.compile(r"[\0-\x06]")
 
 
 class JsonLinesReader(TableReader):
@@ -42,7 +45,7 @@ class JsonLinesReader(TableReader):
             not sample.is_whole or sample.text.rstrip().endswith("]")
         )
         is_nested = bool(lost) and bool(re.match(r"\s*(\[|\{\s*\n|\{[^\n]*[\[{,]\s*\n\s)", text))
-        if len(records) < max(2 * len(set(lost)) - 1, 1) or opens_a_document or is_nested:
+        if len(records) < max(2 * _weight_of(lost, lines, text) - 1, 1) or opens_a_document or is_nested:
             return False
         head = Block.of_records(records, lines)
         is_counted = any(counter_rank(name) is not None for name in head.numbers)
@@ -67,6 +70,14 @@ class JsonLinesReader(TableReader):
 
     def is_whole(self, last_line: str) -> bool:
         return bool(_NO_RECORD.fullmatch(last_line) or _objects_in(last_line))
+
+
+def _weight_of(lost: list[int], kept: Sequence[int], text: str) -> int:
+    """How many lines speak against the format. Damage that follows a record counts once, however long."""
+    lines = text.split("\n")
+    stretches = Counter(bisect(kept, number) for number in set(lost))
+    damaged = {bisect(kept, number) for number in lost if _DAMAGE.search(lines[number - 1])} - {0}
+    return sum(1 if place in damaged else length for place, length in stretches.items())
 
 
 def _records(text: str, first_line: int, lose: Callable[[int, str], None]) -> tuple[list[Row], Sequence[int]]:

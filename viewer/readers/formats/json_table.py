@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from viewer.model.roles import role_of
 from viewer.model.rule import ReadingRule
 from viewer.readers.decode import ContentError, NoCurves, parse_json, unwrap_pipes
@@ -90,7 +92,7 @@ class JsonTableReader(DocumentReader):
         for number, row in enumerate(table.rows, 1):
             if type(row) is not dict:
                 losses.add(number, "not a record like the others")
-        losses.settle()
+        losses.settle(np.arange(1, len(table) + 1))
         for message in losses.messages():
             self.report("warning", f"{'.'.join(table.place)}: {message}" if table.place else message)
 

@@ -52,9 +52,12 @@ class MlflowMetricReader(LineReader):
     def take_lines(self, text: str) -> None:
         table = _three_columns(text)
         if table is None:
-            rows = map(self._row, enumerate(text.split("\n")[:-1], self.line_number))
-            table = np.array([row for row in rows if row], dtype=np.float64).reshape(-1, 3)
-            self._losses.settle()
+            numbered = enumerate(text.split("\n")[:-1], self.line_number)
+            rows = {line[0]: row for line in numbered if (row := self._row(line))}
+            table = np.array(list(rows.values()), dtype=np.float64).reshape(-1, 3)
+            self._losses.settle(np.array(list(rows), dtype=np.intp))
+        else:
+            self._losses.settle(np.arange(len(table)) + self.line_number)
         if len(table):
             milliseconds, values, steps = (column.copy() for column in table.T)
             store = next(

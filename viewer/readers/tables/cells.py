@@ -12,7 +12,9 @@ from operator import contains
 from viewer.readers.fields import as_number
 
 # In lower case. NaN is not among them: it is a value that a diverged run logs.
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "none", "null", "nil", "-", "--", "---", "–", "—", "?"})
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "none", "null", "nil", "no log", "-", "--", "---", "–", "—", "?"}
+)
 
 MAX_NUMBER_LENGTH = 100
 # A PyTorch tensor, a NumPy scalar, or the list that `get_last_lr()` returns.

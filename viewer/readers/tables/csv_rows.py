@@ -10,10 +10,12 @@ from viewer.readers.rows import check_series_count
 from viewer.readers.tables.block import Block
 from viewer.readers.tables.cells import looks_cut, number_in
 from viewer.readers.tables.csv_numbers import parse_columns
-from viewer.readers.tables.dialect import Dialect, column_names, is_remark, split_line
+from viewer.readers.tables.dialect import Dialect, column_names, is_remark, names_a_step, split_line
+from viewer.readers.tables.vocabulary import counter_rank
 
 _MAX_LINES_PER_ROW = 500
 _RECENT_LINES = 50
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 
 
 class CsvRows:
@@ -22,6 +24,8 @@ class CsvRows:
         self._dialect, self._lose = dialect, lose
         self._names = dialect.names
         self._has_rows = False
+        # While the rows are those of another table: the line of its header, and its width.
+        self._other_table: tuple[int, int] | None = None
         self._worded: set[str] = set()
         # The lines of a row whose quoted cell is still open, each with its number.
         self.unfinished: list[tuple[int, str]] = []
@@ -32,7 +36,8 @@ class CsvRows:
         for _ in range(_RECENT_LINES + 1):
             start = text.rfind("\n", 0, max(start, 0))
         self._recent.extend(text[start + 1 :].split("\n")[:-1])
-        block = None if self.unfinished or not text else self._parse_regular(text, first_line)
+        may_be_regular = text and not self.unfinished and not self._other_table
+        block = self._parse_regular(text, first_line) if may_be_regular else None
         if block is None:
             block = self._parse_cells(text, first_line)
         block.first_name = self._dialect.names[0]
@@ -87,9 +92,13 @@ class CsvRows:
                 continue
             if "\0\0" in line:
                 self._lose(number, "a stretch of the file reads as zeros")
+            elif _CONTROL.search(line) and all(number_in(cell.strip()) is None for cell in cells):
+                self._lose(number, "bytes that are no text")
             elif not line[0].isdigit() and self._is_header(cells):
-                self._names = column_names(cells)
+                self._names, self._other_table = column_names(cells), None
                 stretches.append((self._names, []))
+            elif header_line := self._other_header(number, line, cells):
+                self._lose(number, f"line {header_line} begins another table, which needs a file of its own")
             elif self._has_rows or not self._is_row_of_units(cells):
                 self._take_row(number, cells, lines, stretches[-1][1])
         columns: dict[str, tuple[list[int], list[str]]] = {}
@@ -121,7 +130,21 @@ class CsvRows:
 
     def _is_header(self, cells: list[str]) -> bool:
         names = {cell.strip().lstrip("\ufeff") for cell in cells}
-        return len(names.intersection(self._names)) > min(len(self._names) // 2, 2)
+        if len(names.intersection(self._names)) > min(len(self._names) // 2, 2):
+            return True
+        # The names of empty cells, as at the outer bars of a table, are made up.
+        return "" in names and len(cells) == len(self._names) and column_names(cells) == self._names
+
+    def _other_header(self, number: int, line: str, cells: list[str]) -> int | None:
+        """The line at which another table began, if this row belongs to one."""
+        # Between spaces, any sentence that mentions a step would pass for a header.
+        is_prose = self._dialect.delimiter == " " and counter_rank(cells[0]) is None
+        may_be_header = self._has_rows and self._dialect.has_header and not line[0].isdigit()
+        if may_be_header and not is_prose and names_a_step(cells):
+            self._other_table = number, len(cells)
+        elif self._other_table and len(cells) == len(self._names) != self._other_table[1]:
+            self._other_table = None
+        return self._other_table[0] if self._other_table else None
 
     def _is_row_of_units(self, cells: list[str]) -> bool:
         is_worded = all(number_in(cell.strip(), self._dialect.decimal_comma) is None for cell in cells)

@@ -170,10 +170,10 @@ def _first_of_several(table: list[_Line], position: int, delimiter: str) -> tupl
     """A resume may add columns under a new header. However few, the rows under the first one count too."""
     index, cells, _ = table[position]
     following = table[position + 1 : position + 2]
-    if not (following and _is_all_numbers(following[0][1], len(cells)) and _names_a_step(cells)):
+    if not (following and _is_all_numbers(following[0][1], len(cells)) and names_a_step(cells)):
         return None
     for (later, row, _), (_, below, _) in pairwise(table[position + 2 :]):
-        if row != cells and _names_a_step(row) and _is_all_numbers(below, len(row)):
+        if row != cells and names_a_step(row) and _is_all_numbers(below, len(row)):
             if len(set(row) & set(cells)) > min(len(cells) // 2, 2):
                 return _PERFECT_FIT, Dialect(delimiter, column_names(cells), index + 1)
             if delimiter in ",;":
@@ -181,7 +181,7 @@ def _first_of_several(table: list[_Line], position: int, delimiter: str) -> tupl
     return None
 
 
-def _names_a_step(cells: list[str]) -> bool:
+def names_a_step(cells: list[str]) -> bool:
     if len(cells) < 2 or any(map(_is_number, cells)):
         return False
     return any(counter_rank(name.strip("# ")) is not None for name in cells)

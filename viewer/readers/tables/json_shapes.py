@@ -10,7 +10,7 @@ from viewer.readers.fields import as_mapping, as_number
 from viewer.readers.rows import Row, check_series_count
 from viewer.readers.tables.block import Block
 from viewer.readers.tables.cells import MISSING, count_in
-from viewer.readers.tables.vocabulary import METRIC_VALUES, ROW_LABELS, counter_rank, plain
+from viewer.readers.tables.vocabulary import CLOCKS, METRIC_VALUES, ROW_LABELS, counter_rank, plain
 
 _MAX_DEPTH = 4
 _MAX_TABLES = 2000
@@ -90,10 +90,26 @@ def _visit(
         elif value:
             contents.passed_over.append(".".join((*place, key)))
     check_series_count(len(columns))
+    if place and (curve := _as_one_curve(place[-1], columns, node)):
+        if "timestamp" in curve:
+            clocks = {".".join((*place, key)) for key in node if _is_clock(key)}
+            contents.passed_over = [title for title in contents.passed_over if title not in clocks]
+        place, columns = place[:-1], curve
     if not counters:
         lengths = set(map(len, columns.values()))
         columns = {key: steps for key, steps in outer.items() if len(steps) in lengths} | columns
     contents.tables += (Table(place, columns=alike) for alike in _by_length(columns))
+
+
+def _as_one_curve(name: str, columns: dict[str, list[Any]], node: dict[str, Any]) -> dict[str, list[Any]]:
+    """Sacred keeps a dict of `steps`, `timestamps` and `values` under each curve's name. Empty for others."""
+    clocks = [key for key, cells in node.items() if _is_clock(key) and type(cells) is list]
+    measured = [key for key in columns if not _counts(key) and key not in clocks]
+    if len(measured) != 1 or plain(measured[0]).removesuffix("s") not in METRIC_VALUES or name in columns:
+        return {}
+    values = columns[measured[0]]
+    times = {"timestamp": node[clocks[0]]} if clocks and len(node[clocks[0]]) == len(values) else {}
+    return {key: cells for key, cells in columns.items() if _counts(key)} | times | {name: values}
 
 
 def _holds_tables(entry: Any) -> bool:
@@ -186,6 +202,10 @@ def _by_length(columns: dict[str, list[Any]]) -> Iterator[dict[str, list[Any]]]:
         if not any(map(_counts, alike)):
             alike = counters | alike
         yield alike
+
+
+def _is_clock(name: str) -> bool:
+    return plain(name).removesuffix("s") in CLOCKS
 
 
 def _counts(name: str) -> bool:

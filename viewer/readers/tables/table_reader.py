@@ -3,6 +3,9 @@
 from abc import abstractmethod
 from itertools import accumulate
 
+import numpy as np
+
+from viewer.model.buffer import Indices
 from viewer.model.problem import Problem
 from viewer.readers.decode import decode_file
 from viewer.readers.reader import MAX_PROBLEMS_PER_FILE
@@ -20,28 +23,34 @@ _SAMPLED_LINES = 300
 
 
 class Losses:
-    """What was left out of a table. Neighbouring rows are one stretch, and get one warning."""
+    """What was left out of a table. Rows with no good one between them are one stretch, with one warning."""
 
     def __init__(self, unit: str = "line") -> None:
         self._unit = unit
         self._new: list[tuple[int, bool, str]] = []
         self._listed: list[tuple[int, int, bool, str]] = []
-        self._unlisted = 0
+        self._unlisted = self._last_good_line = 0
 
     def add(self, line: int, cause: str, whole_row: bool = True) -> None:
         self._new.append((line, whole_row, cause))
 
-    def settle(self) -> None:
-        """Call after each block: its losses are found column by column, not in the order of the lines."""
+    def settle(self, rows: Indices) -> None:
+        """Call with each block's lines. Its losses are found column by column, and so out of order."""
+        if lost := [line for line, whole_row, _ in self._new if whole_row]:
+            rows = rows[~np.isin(rows, lost)]
         for line, whole_row, cause in sorted(self._new):
             first, last, was_whole, first_cause = self._listed[-1] if self._listed else (0, -9, False, "")
-            if whole_row and was_whole and line <= last + 1 and not self._unlisted:
+            above = rows[: rows.searchsorted(line)]
+            good_line = above[-1] if len(above) else self._last_good_line
+            if whole_row and was_whole and good_line < last and not self._unlisted:
                 self._listed[-1] = first, line, True, first_cause
             elif len(self._listed) < MAX_PROBLEMS_PER_FILE:
                 self._listed.append((line, line, whole_row, cause))
             else:
                 self._unlisted += 1
         self._new.clear()
+        if len(rows):
+            self._last_good_line = int(rows[-1])
 
     def messages(self) -> list[str]:
         found = [
@@ -92,8 +101,9 @@ class TableReader(LineReader):
             self._read_head("".join(line + "\n" for line in lines[:count]))
             text, first_line = "".join(line + "\n" for line in lines[count:]) + rest, count + 1
         if text and self._curves:
-            self._curves.add(self.parse(text, first_line))
-            self.losses.settle()
+            block = self.parse(text, first_line)
+            self._curves.add(block)
+            self.losses.settle(block.lines)
 
     def _read_head(self, text: str) -> None:
         self.forget()
@@ -105,7 +115,7 @@ class TableReader(LineReader):
             self.report("warning", f"“{self.rule.step}”, which was picked as the step, is not in the file")
         self._curves = Curves(self, layout, self.losses.add)
         self._curves.add(head)
-        self.losses.settle()
+        self.losses.settle(head.lines)
 
 
 def sample_lines(sample: Sample) -> str:
