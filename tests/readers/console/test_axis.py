@@ -116,3 +116,17 @@ def test_times_of_day_count_from_the_first_across_midnight():
 )
 def test_the_end_of_the_log_tells_the_state(tmp_path, ending, state):
     assert read_text(tmp_path, "step 1 loss 3\nstep 2 loss 2\n" + ending).state == state
+
+
+def test_a_global_step_beside_one_that_resets_gets_no_offset(tmp_path):
+    text = "".join(
+        f"Epoch: {epoch}, Step: {step}, loss: 0.5\nstep={epoch * 40 + step} grad_norm=1.5\n"
+        for epoch in range(3)
+        for step in (10, 20, 30, 40)
+    )
+    run = read_text(tmp_path, text)
+    assert (
+        run.series["grad_norm"].steps.tolist()
+        == run.series["loss"].steps.tolist()
+        == list(range(10, 130, 10))
+    )

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.console_logs import contents, drained, read_text
-from tests.logs import read
+from tests.logs import metadata, read, write_json
+from tests.tables import points
 from viewer.readers.decode import ContentError
 from viewer.readers.formats.console import ConsoleReader
 from viewer.readers.formats.kaggle_log import KaggleLogReader
@@ -179,3 +180,20 @@ def test_damaged_bytes_never_give_a_point_without_a_step(tmp_path_factory, kind,
     settled(reader := kind(path))
     columns = [column for part in reader.parts for column in part.series.values()]
     assert all((abs(column.points().steps) < 1e300).all() for column in columns)
+
+
+def test_a_long_wandb_output_with_no_metrics_is_no_news(tmp_path):
+    write_json(tmp_path / "run-20250102_030405-abc" / "files" / "wandb-metadata.json", metadata())
+    (tmp_path / "run-20250102_030405-abc" / "files" / "output.log").write_text("Loading the shards\n" * 9000)
+    assert read(tmp_path)[1] == []
+
+
+def test_underscores_may_group_thousands(tmp_path):
+    run = read_text(tmp_path, "".join(f"step={n:_} loss=2.0 block_1_000=1\n" for n in (500, 1000, 1_200_000)))
+    assert list(run.series) == ["loss", "block_1_000"]
+    assert run.series["loss"].steps.tolist() == [500, 1000, 1_200_000]
+
+
+def test_lines_that_ranks_printed_end_to_end_are_each_read(tmp_path):
+    run = read_text(tmp_path, "step 2 loss 1.5\nstep 3 loss 1.1step 3 loss 1.2\n\nstep 4 loss 1.0\n")
+    assert points(run) == {"loss": [(2, 1.5), (3, 1.1), (3, 1.2), (4, 1)]}

@@ -93,3 +93,16 @@ def test_a_downloaded_model_is_no_run(tmp_path):
     write_json(tmp_path / "out" / "trainer_state.json", trainer_state())
     runs, _ = read(tmp_path)
     assert [run.path for run in runs] == [str(tmp_path / "out")]
+
+
+def test_checkpoints_of_any_usual_name_are_one_training(tmp_path):
+    for saved, name in enumerate(["checkpoint-100", "checkpoint-epoch-1", "best_model", "final"], 5):
+        write_json(tmp_path / "exp" / name / "trainer_state.json", trainer_state(range(10, saved * 10, 10)))
+    (run,), problems = read(tmp_path)
+    assert (run.name, run.last_step, problems) == ("exp", 70, [])
+
+
+def test_different_trainings_with_such_names_stay_apart(tmp_path):
+    for start, name in enumerate(["checkpoint-small", "best_model"], 2):
+        write_json(tmp_path / name / "trainer_state.json", trainer_state(start=start))
+    assert len({run.name for run in read(tmp_path)[0]}) == 2

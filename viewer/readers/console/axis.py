@@ -1,6 +1,7 @@
 """One training axis for all the lines of a log, whatever each of them counts."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -154,8 +155,10 @@ def _by_counter(rows: Rows, candidates: Mask, counted: Mask, epoch: Floats) -> A
             layout, at = rows.layouts[index], at[others[at]]
             if not len(at) or (layout.kind == Kind.BAR and not layout.metrics):
                 continue
-            if _counts_alike(rows, at, own[at], around, totals, is_namesake=layout.counter == name != ""):
-                steps[at] = own[at]
+            # Beside a counter that starts again with each epoch, another may count the whole training.
+            best = min(own[at], rows.count[at], key=partial(_share_astray, around[0][at], around[1][at]))
+            if _counts_alike(rows, at, best, around, totals, is_namesake=layout.counter == name != ""):
+                steps[at] = best
             elif layout.is_held_out or layout.kind == Kind.BAR:
                 passes[at] = True
     return Axis(_landed(rows, steps), anchors, "step", name or "step", planned, passes, is_named)
@@ -216,11 +219,14 @@ def _counts_alike(
     if not (np.isnan(own_totals) | np.isin(own_totals, totals)).all() and not np.isnan(totals).all():
         return False
     before, after = around[0][at], around[1][at]
-    astray = (steps < before - 1) | ((steps > after + 1) & ~(after < before))
-    if astray.mean() < 0.25:
+    if _share_astray(before, after, steps) < 0.25:
         return True
     # An evaluation that runs beside the training reports an earlier step, but only one at a time.
     return is_namesake and bool((np.diff(steps) > 0).all() and (np.diff(before) != 0).all() and len(at) > 1)
+
+
+def _share_astray(before: Floats, after: Floats, steps: Floats) -> float:
+    return float(np.mean((steps < before - 1) | ((steps > after + 1) & ~(after < before))))
 
 
 def _landed(rows: Rows, steps: Floats) -> Floats:

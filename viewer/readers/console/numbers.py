@@ -18,6 +18,8 @@ _Mask = NDArray[np.bool_]
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\([A-Z])")
 _BACKSPACES = re.compile("(\x08+)")
+# As Python's `f"{n:_}"` groups thousands.
+_UNDERSCORED = re.compile(r"(?<![\w.])[1-9][0-9]{0,2}(?:_[0-9]{3})++(?!\w)")
 # A block's masks stay in the processor's cache.
 _BLOCK_CHARACTERS = 2**16
 _MARGIN = b"\n" * 6
@@ -71,6 +73,10 @@ def split_numbers(text: str) -> tuple[list[bytes], Floats]:
 def _split_block(text: str) -> tuple[list[bytes], Floats]:
     data = np.frombuffer(_MARGIN + text.encode("utf-8", "replace") + _MARGIN, dtype=np.uint8)
     digit = data - ord("0") < 10
+    if _may_group_with_underscores(data, digit):
+        plain, changes = _UNDERSCORED.subn(lambda number: number[0].replace("_", ""), text)
+        if changes:
+            return _split_block(plain)
     inside = _number_mask(data, digit)
     first = inside & ~_before(inside)
 
@@ -78,6 +84,11 @@ def _split_block(text: str) -> tuple[list[bytes], Floats]:
     skeleton[_thousands_commas(data, digit, first)] = ord(THOUSANDS)
     lines = skeleton.tobytes().translate(None, b"\0").split(b"\n")
     return lines[len(_MARGIN) : -len(_MARGIN) - 1], _numbers(data, digit, inside, first)
+
+
+def _may_group_with_underscores(data: _Bytes, digit: _Mask) -> bool:
+    at = np.flatnonzero((data[1:] == ord("_")) & digit[:-1]) + 1
+    return bool((digit[at + 1] & digit[at + 2] & digit[at + 3] & ~digit[at + 4]).any())
 
 
 def _numbers(data: _Bytes, digit: _Mask, inside: _Mask, first: _Mask) -> Floats:

@@ -15,7 +15,7 @@ from viewer.readers.console.times import read_times
 MAX_LAYOUTS = 5000
 _MOST_REMEMBERED_BYTES = 32 * 2**20
 _POSITIONS = ("epoch", "epochs", "count", "total", "rank")
-_SLOT_BITS = 32
+_SLOT_BITS, _COPY_BITS = 32, 16
 # In place of a table's index.
 _NO_TABLE, _LONG_LINE, _UNREAD_LOSS = -1, -2, -3
 _CAUSES = {
@@ -35,7 +35,7 @@ class Table:
 
 
 class _Shapes(dict[bytes, int]):
-    """Each skeleton's table and its number of slots, in one integer, so that a line costs one look-up."""
+    """Each skeleton's table, copies and slots in a copy, as one integer, so that a line costs one look-up."""
 
     def __init__(self, records: "Records") -> None:
         self._records, self._bytes = records, 0
@@ -43,16 +43,29 @@ class _Shapes(dict[bytes, int]):
     def __missing__(self, skeleton: bytes) -> int:
         slots = skeleton.count(ord(SLOT))
         if len(skeleton) > MAX_LINE_CHARACTERS:
-            return _LONG_LINE << _SLOT_BITS | slots
+            return _code(_LONG_LINE, 1, slots)
         self._bytes += len(skeleton) + 100
         if self._bytes > _MOST_REMEMBERED_BYTES:
             self.clear()
             self._bytes = 0
-        layout = read_layout(skeleton.decode("utf-8", "replace"), self._records.step_name)
+        layout, copies = self._read(skeleton.decode("utf-8", "replace"))
         passed_over = _UNREAD_LOSS if slots and b"loss" in skeleton.lower() else _NO_TABLE
         table = self._records.table_of(layout) if layout else passed_over
-        code = self[skeleton] = table << _SLOT_BITS | slots
+        code = self[skeleton] = _code(table, copies, slots // copies)
         return code
+
+    def _read(self, skeleton: str) -> tuple[Layout | None, int]:
+        """Ranks that print at the same moment put their lines end to end, before any line end."""
+        period = (skeleton * 2).find(skeleton, 1)
+        if 0 < period < len(skeleton):
+            layout = read_layout(skeleton[:period], self._records.step_name)
+            if layout and layout.metrics and layout.kind not in (Kind.TABLE_HEAD, Kind.TABLE_ROW):
+                return layout, len(skeleton) // period
+        return read_layout(skeleton, self._records.step_name), 1
+
+
+def _code(table: int, copies: int, slots: int) -> int:
+    return (table << _COPY_BITS | copies) << _SLOT_BITS | slots
 
 
 class Records:
@@ -95,7 +108,10 @@ class Records:
     def add_text(self, text: str, line_numbers: Floats) -> None:
         skeletons, numbers = split_numbers(text)
         codes = np.fromiter(map(self._shapes.__getitem__, skeletons), np.int64, len(skeletons))
-        tables, slots = codes >> _SLOT_BITS, codes & (2**_SLOT_BITS - 1)
+        copies = (codes >> _SLOT_BITS) & (2**_COPY_BITS - 1)
+        if (copies > 1).any():
+            codes, line_numbers = codes.repeat(copies), line_numbers.repeat(copies)
+        tables, slots = codes >> (_SLOT_BITS + _COPY_BITS), codes & (2**_SLOT_BITS - 1)
         for cause in _CAUSES:
             if len(unread := line_numbers[tables == cause]):
                 count, first = self._unread.get(cause, (0, int(unread[0])))

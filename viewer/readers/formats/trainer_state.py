@@ -37,14 +37,12 @@ _SUMMARY_KEYS = (
 _ZERO_IS_UNKNOWN = {"max_steps", "total_flos", "num_input_tokens_seen"}
 # Parsed whole, a state takes five times its size in memory.
 _LONG_BYTES = 2**20
+_CHECKPOINT = re.compile(r"(tmp-)?checkpoint[-_].+|(last|best|final)([-_](checkpoint|ckpt|model))?")
 
 
 def output_folder(path: Path) -> Path:
     """The Trainer's output folder, for a file at its top or in one of its checkpoints."""
-    in_checkpoint = re.fullmatch(
-        r"(tmp-)?checkpoint[-_](\d+|best|last|final)|last-checkpoint", path.parent.name
-    )
-    return path.parent.parent if in_checkpoint else path.parent
+    return path.parent.parent if _CHECKPOINT.fullmatch(path.parent.name) else path.parent
 
 
 class TrainerStateReader(DocumentReader):
