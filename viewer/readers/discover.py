@@ -76,6 +76,20 @@ def walk(root: Path) -> Iterator[Listing]:
         yield listing
 
 
+def list_folder(folder: Path) -> tuple[Listing, list[Path]]:
+    """One folder and the subfolders to search in it. May raise OSError."""
+    listing = Listing(folder)
+    with os.scandir(folder) as entries:
+        return listing, [folder / entry.name for entry in _sort_entries(list(entries), listing)]
+
+
+def would_enter(folder: Path, root: Path) -> bool:
+    """Whether a walk from `root` searches this folder under this name."""
+    if any(os.path.lexists(folder / name) for name in _ENVIRONMENT_MARKERS) or _leads_above(folder, root):
+        return False
+    return not (folder.is_symlink() and folder.resolve().is_relative_to(root.resolve()))
+
+
 def _leads_above(folder: Path, root: Path) -> bool:
     """A link to a parent of the root would bring in everything beside it."""
     return folder != root and folder.is_symlink() and folder.resolve() in root.resolve().parents

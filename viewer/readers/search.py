@@ -8,15 +8,7 @@ from pathlib import Path
 from viewer.model.problem import Problem
 from viewer.readers.archives import Unpacked
 from viewer.readers.diagnose import cause_of
-from viewer.readers.discover import (
-    _ENVIRONMENT_MARKERS,
-    ARCHIVE_NAME,
-    Listing,
-    _leads_above,
-    _sort_entries,
-    natural_order,
-    walk,
-)
+from viewer.readers.discover import ARCHIVE_NAME, Listing, list_folder, natural_order, walk, would_enter
 from viewer.readers.recognise import is_recognised
 from viewer.readers.sample import Sample
 from viewer.readers.source import Source
@@ -60,21 +52,15 @@ class Search:
 
     def list_again(self, folder: Path) -> tuple[Listing, list[Path]] | None:
         """One folder and the subfolders in it. None if it cannot be read just now."""
-        listing = Listing(folder)
         try:
-            with os.scandir(folder) as entries:
-                subfolders = _sort_entries(list(entries), listing)
+            listing, subfolders = list_folder(folder)
         except OSError:
             return None
         self.problems = [problem for problem in self.problems if problem.path != str(folder)]
-        return self._completed(listing), [folder / entry.name for entry in subfolders]
+        return self._completed(listing), subfolders
 
     def would_enter(self, folder: Path) -> bool:
-        if any(os.path.lexists(folder / name) for name in _ENVIRONMENT_MARKERS) or _leads_above(
-            folder, self.root
-        ):
-            return False
-        return not (folder.is_symlink() and folder.resolve().is_relative_to(self.root.resolve()))
+        return would_enter(folder, self.root)
 
     def shown(self, path: Path) -> Path:
         return Path(self.unpacked.show(str(path))) if self.unpacked else path
