@@ -32,5 +32,5 @@ def _ending(name: str, cut: int) -> str:
 def _shared_words(family: list[str]) -> int:
     first, last = min(family), max(family)
     alike = next((n for n, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first) - 1)
-    shared = re.match(r".*[-_/]", first[:alike])
+    shared = re.match(r".*(?:[_/ ]|(?<!\de)-)", first[:alike])
     return shared.end() if shared and max(map(len, family)) > 20 else 0

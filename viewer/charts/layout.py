@@ -9,7 +9,7 @@ from typing import Literal
 from viewer.charts.catalogue import HEADLINE, Metric, Section
 
 GAP = 10
-_NARROWEST_CHART, _MOST_COLUMNS = 330, 4
+_NARROWEST_CHART, _MOST_COLUMNS = 310, 4
 _LOWEST_CHART, _TALLEST_CHART = 200, 340
 _LOWEST_STACKED_CHART = 140
 _LEAD_SHARE = 0.56

@@ -10,6 +10,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from viewer.model.run import Run
+from viewer.model.secrets import masked_setting
 from viewer.model.units import format_number
 from viewer.readers.part import Part
 
@@ -145,7 +146,7 @@ def _differing_settings(same: list[Run]) -> list[str]:
     columns = {}
     for key in same[0].config:
         if not _INCIDENTAL_SETTING.search(key) and all(key in run.config for run in same):
-            values = [_brief(run.config[key]) for run in same]
+            values = [_brief(masked_setting(key, run.config[key])) for run in same]
             if len(set(values)) > 1 and max(map(len, values)) <= _MAX_VALUE_LENGTH:
                 columns[key] = values
     labels = [""] * len(same)
