@@ -43,7 +43,7 @@ def test_a_secret_never_becomes_part_of_a_name(tmp_path):
     for folder, key in (("a", "abc14xyz"), ("b", "abc15xyz")):
         write_json(tmp_path / folder / "sweep/trainer_state.json", trainer_state())
         write_json(tmp_path / folder / "sweep/wandb-metadata.json", metadata() | {"args": ["--api_key", key]})
-    runs = open_runs(tmp_path)
+    runs = viewer.open_runs(tmp_path)
     assert [(run.config["api_key"], "xyz" in run.name) for run in runs] == [
         ("abc14xyz", False),
         ("abc15xyz", False),

@@ -34,7 +34,7 @@ def views(count):
     half = count // 2
     for share in np.geomspace(1, 0.1, half):
         yield POINTS * (0.5 - share / 2), POINTS * (0.5 + share / 2)
-    for start in np.linspace(0.45, 0.05, count - half):
+    for start in np.linspace(0.446, 0.05, count - half):
         yield POINTS * start, POINTS * (start + 0.1)
 
 
