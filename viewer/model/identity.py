@@ -103,7 +103,9 @@ def _names_in(run: Run) -> Iterator[tuple[str, str]]:
     texts = [run.path, *run.files[:20]]
     if machine := run.machine:
         yield from _host_names(machine.host or "")
-        texts += [machine.command or "", *machine.details.values()]
+        if machine.user:
+            yield "user", machine.user
+        texts += [machine.email or "", machine.command or "", *machine.details.values()]
     for name, value in run.config.items():
         if not isinstance(value, str):
             continue

@@ -93,6 +93,9 @@ class Gpu:
 @dataclass(frozen=True)
 class Machine:
     host: str | None = None
+    # Who ran it. Never shown: exports need them to take the same names out of other text.
+    user: str | None = None
+    email: str | None = None
     os: str | None = None
     python: str | None = None
     cuda: str | None = None

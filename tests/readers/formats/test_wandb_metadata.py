@@ -3,6 +3,10 @@ import json
 import pytest
 
 from tests.logs import metadata, read, write_json
+from tests.records import field, history, write_wandb
+from viewer.charts import machine_facts
+from viewer.cli import info_json
+from viewer.model.identity import Censor
 
 GIB = 2**30
 FIRST_GENERATION = {
@@ -87,3 +91,18 @@ def test_amd_tpu_and_slurm(tmp_path):
         "Partition": "gpu",
         "Nodes": "2",
     }
+
+
+@pytest.mark.parametrize("source", ["metadata", "record"])
+def test_the_user_is_known_only_in_order_to_be_left_out(tmp_path, source):
+    if source == "metadata":
+        write_json(
+            tmp_path / "wandb-metadata.json", metadata() | {"username": "u123", "email": "m456@example.org"}
+        )
+    else:
+        environment = field(12, "box") + field(13, "u123") + field(10, "m456@example.org")
+        write_wandb(tmp_path, [field(26, environment), history(0, loss=1)])
+    (run,), problems = read(tmp_path)
+    assert Censor([run]).text("u123-sweep by m456") == "user-sweep by user"
+    shown = repr([info_json.describe([run], problems), machine_facts.as_text(run.machine)])
+    assert "box" in shown and "u123" not in shown and "m456" not in shown

@@ -26,6 +26,8 @@ def machine_from_metadata(metadata: dict[str, Any]) -> Machine:
     python = as_text(metadata.get("python"))
     return Machine(
         host=as_text(metadata.get("host")),
+        user=as_text(metadata.get("username")) or as_text(as_mapping(metadata.get("slurm")).get("job_user")),
+        email=as_text(metadata.get("email")),
         os=as_text(metadata.get("os")),
         python=python and python.removeprefix("CPython "),
         cuda=as_text(metadata.get("cudaVersion")) or as_text(metadata.get("cuda")),
