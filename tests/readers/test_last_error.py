@@ -132,3 +132,30 @@ def test_a_pico_log(tmp_path):
     text = "".join(f"2025-01-02 03:04:05 - pico-train - INFO - {line}\n" for line in lines)
     (tmp_path / "job.log").write_text(traceback("OSError: early") + text + traceback(OOM))
     assert error_in(tmp_path) == ("gpu_memory", OOM)
+
+
+@pytest.mark.parametrize("file", ["job.out", "job.err"])
+@pytest.mark.parametrize(
+    ("ending", "state"),
+    [
+        (traceback("ValueError: no"), "failed"),
+        (traceback(OOM), "failed"),
+        (traceback("KeyboardInterrupt"), "killed"),
+        (TIME_LIMIT + "\n" + traceback("OSError: gone"), "killed"),
+        ("Exception ignored in: <function close>\n" + traceback("OSError: closed"), None),
+    ],
+)
+def test_the_state_agrees_with_the_error(tmp_path, file, ending, state):
+    (tmp_path / "job.out").write_text(steps())
+    with (tmp_path / file).open("a") as output:
+        output.write(ending)
+    (run,), _ = read(tmp_path)
+    assert (run.state, bool(run.last_error)) == (state, bool(state))
+
+
+def test_only_the_last_training_of_a_file_has_its_error(tmp_path):
+    (tmp_path / "job.out").write_text(steps() + steps().replace("loss ", "loss 1") + traceback(OOM))
+    assert [(run.state, bool(run.last_error)) for run in read(tmp_path)[0]] == [
+        (None, False),
+        ("failed", True),
+    ]

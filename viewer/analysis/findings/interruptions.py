@@ -37,8 +37,6 @@ _SIGNALS = {
     11: "SIGSEGV, a segmentation fault",
     15: "SIGTERM",
 }
-# In these, "failed" only says that a traceback was printed. Whether it ended the run is in `last_error`.
-_PRINTED_FORMATS = {"console", "kaggle_log"}
 
 
 def restarts(subject: Subject) -> Iterator[Finding]:
@@ -119,7 +117,7 @@ def crash(subject: Subject) -> Finding | None:
         title = f"Exit status {code}"
         message = f"The run ended with exit status {code}{f' ({signal})' if signal else ''}{progress}."
         message += " Its files hold no error line."
-    elif run.state == "failed" and code is None and _PRINTED_FORMATS.isdisjoint(run.formats):
+    elif run.state == "failed" and code is None:
         title, message = "Failed", f"The run is marked as failed{progress}. Its files hold no error line."
     else:
         return None

@@ -10,7 +10,7 @@ from viewer.model.run import Run
 from viewer.model.series import Series
 from viewer.readers.assembly.launches import last_step
 from viewer.readers.fields import as_positive
-from viewer.readers.part import Part
+from viewer.readers.part import Part, Rank
 
 _LENGTHS = {
     "step": re.compile(
@@ -26,6 +26,7 @@ _GROUPS = re.compile(
 # These are as often the length of a rollout or of a diffusion process.
 _AMBIGUOUS = ("numsteps", "nsteps")
 _LEAST_EPOCH_POINTS = 3
+_FROM_OUTSIDE = ("cancelled", "time_limit", "preempted", "node_failure", "killed")
 
 
 def state_of(run: Run, latest: Sequence[Part]) -> str | None:
@@ -34,7 +35,12 @@ def state_of(run: Run, latest: Sequence[Part]) -> str | None:
     stated = next((part.state for part in current if part.state), None)
     # Unless the script saves the state itself, only the last checkpoint shows that the Trainer got through.
     is_complete = any(part.is_checkpoint and _saved_step(part) == part.planned_steps for part in current)
-    return stated or ("finished" if is_complete else None)
+    stated = stated or ("finished" if is_complete else None)
+    # Being stopped brings errors too, and a record of the ending says more than what was printed.
+    is_recorded = is_complete or any(part.state and part.rank != Rank.CONSOLE for part in current)
+    if run.last_error and run.exit_code != 0 and stated != "killed" and not is_recorded:
+        return "killed" if run.last_error.cause in _FROM_OUTSIDE else "failed"
+    return stated
 
 
 def _saved_step(checkpoint: Part) -> float:

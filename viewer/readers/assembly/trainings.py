@@ -122,9 +122,18 @@ def _pieces_of(part: Part) -> list[Part]:
         return [replace(part, series=series, axes=axes, skipped=[*part.skipped, note])]
     spans = [points.select(slice(start, end)) for start, end in pairwise([0, *starts, len(points)])]
     pieces = [
-        replace(part, series=Columns(), axes=Columns(), state=None, exit_code=None, summary={}) for _ in spans
+        replace(
+            part, series=Columns(), axes=Columns(), state=None, exit_code=None, last_error=None, summary={}
+        )
+        for _ in spans
     ]
-    pieces[-1] = replace(pieces[-1], state=part.state, exit_code=part.exit_code, summary=part.summary)
+    pieces[-1] = replace(
+        pieces[-1],
+        state=part.state,
+        exit_code=part.exit_code,
+        last_error=part.last_error,
+        summary=part.summary,
+    )
     for piece in pieces[1:]:
         piece.purge_step = piece.started = None
     for table in ("series", "axes"):

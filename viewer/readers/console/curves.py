@@ -16,7 +16,7 @@ from viewer.readers.console.results import find_results, implied_splits
 from viewer.readers.console.rows import Mask, Rows
 from viewer.readers.console.times import on_one_clock
 
-_STATES = {Kind.FINISHED: "finished", Kind.FAILED: "failed", Kind.KILLED: "killed"}
+_STATES = {Kind.FINISHED: "finished", Kind.KILLED: "killed"}
 
 
 class Curve(NamedTuple):
@@ -110,7 +110,7 @@ class _Builder:
             if table.layout.kind == Kind.FINISHED:
                 closed_at = row
                 self._summarise(table)
-            if self._curves.state != "killed":  # Being stopped brings tracebacks too.
+            if self._curves.state != "killed":
                 self._curves.state = _STATES[table.layout.kind]
         return closed_at
 

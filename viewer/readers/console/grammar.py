@@ -13,7 +13,6 @@ from viewer.readers.console.shape import Shape, pattern
 MAX_LINE_CHARACTERS = 32768
 
 _ENDINGS = {
-    "Traceback (most recent call last)": Kind.FAILED,
     "*** JOB ": Kind.KILLED,
     "KeyboardInterrupt": Kind.KILLED,
 }

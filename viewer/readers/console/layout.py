@@ -69,7 +69,6 @@ class Kind(IntEnum):
     TABLE_HEAD = auto()
     TABLE_ROW = auto()
     FINISHED = auto()
-    FAILED = auto()
     KILLED = auto()
 
 
