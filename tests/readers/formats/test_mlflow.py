@@ -73,3 +73,18 @@ def test_a_live_database_is_followed_in_batches(tmp_path):
     (run,) = settle(library)
     assert (run.name, points(run)["train/loss"]) == ("renamed", LOSS)
     assert run.series["n"].steps.tolist() == list(range(count))
+
+
+@pytest.mark.parametrize("written", ["", "0.0"])
+def test_a_parameter_that_was_caught_half_written_is_read_again(tmp_path, written):
+    write(tmp_path / "meta.yaml", "experiment_id: '0'\nrun_id: abc\nstatus: 1\n")
+    write(tmp_path / "metrics" / "loss", "1700000000000 3.0 0\n")
+    rate = write(tmp_path / "params" / "lr", written)
+    library = Library(following=True)
+    library.open(tmp_path)
+    settle(library)
+    library.poll()
+    settle(library)
+    write(rate, "0.003")
+    assert library.poll()
+    assert settle(library)[0].config == {"lr": 0.003}

@@ -1,6 +1,7 @@
 """MLflow's file store: a folder for each run, and in it a file for each metric and parameter."""
 
 import re
+import time
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ from viewer.readers.tail import LineReader
 
 _STATUSES = {3: "FINISHED", 4: "FAILED", 5: "KILLED"}
 _MAX_VALUE_BYTES = 2**20
+# A parameter's file that is younger than this may still be being written.
+_SETTLE_SECONDS = 60
 _METRIC_LINE = re.compile(r"\d{12,13} \S+( -?\d+( \S+ \S+)?)?")
 
 
@@ -104,6 +107,8 @@ class MlflowRunReader(Reader):
         self._metrics: dict[str, MlflowMetricReader] = {}
         self._stamps: dict[str, object] = {}
         self._unread: list[str] = []
+        self._param_stamps: dict[str, object] = {}
+        self._unsettled: list[Path] = []
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
@@ -113,7 +118,8 @@ class MlflowRunReader(Reader):
         folders = [self.path.parent / name for name in ("metrics", "params")]
         if self.parts and self.parts[0].state:  # Resuming it would rewrite `meta.yaml`.
             return super().stamp(), [_size(folder) for folder in folders]
-        return super().stamp(), _size(folders[1]), [_size(path) for path in files_by_key(folders[0]).values()]
+        watched = folders[1], *self._unsettled, *files_by_key(folders[0]).values()
+        return super().stamp(), list(map(_size, watched))
 
     @property
     def problems(self) -> list[Problem]:
@@ -145,10 +151,7 @@ class MlflowRunReader(Reader):
         part = self.parts[0] if self.parts else self.new_part(f"mlflow:{folder}")
         if meta:
             self._describe(part, meta)
-        params = files_by_key(folder / "params").items()
-        part.config = part.config | {
-            key: typed(_text(path)) for key, path in params if key not in part.config
-        }
+        part.config = part.config | self._changed_params()
         files = files_by_key(folder / "metrics")
         check_series_count(len(files))
         self._metrics = {
@@ -160,6 +163,16 @@ class MlflowRunReader(Reader):
             if (stamp := _size(reader.path)) != self._stamps.get(key):
                 self._stamps[key] = stamp
                 self._unread.append(key)
+
+    def _changed_params(self) -> dict[str, Any]:
+        changed, self._unsettled = {}, []
+        for key, path in files_by_key(self.path.parent / "params").items():
+            stamp = _size(path)
+            if stamp and time.time() - stamp[1] / 1e9 < _SETTLE_SECONDS:
+                self._unsettled.append(path)
+            if stamp and stamp != self._param_stamps.get(key):
+                self._param_stamps[key], changed[key] = stamp, typed(_text(path))
+        return changed
 
     def _meta(self) -> dict[str, Any]:
         """Empty when it is caught in mid-rewrite, or damaged. The metrics are worth having without it."""
