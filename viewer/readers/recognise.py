@@ -2,8 +2,14 @@
 
 from viewer.readers.decode import NoCurves
 from viewer.readers.formats import FORMATS
+from viewer.readers.formats.console import ConsoleReader
+from viewer.readers.formats.kaggle_log import KaggleLogReader
+from viewer.readers.formats.recording_console import RecordedConsoleReader
 from viewer.readers.reader import Reader
 from viewer.readers.sample import Sample
+
+# A pattern is for what was printed, not for the records that these keep it in.
+_WRAPPED_OUTPUT: tuple[type[Reader], ...] = (RecordedConsoleReader, KaggleLogReader)
 
 
 def format_of(sample: Sample) -> type[Reader] | None:
@@ -11,7 +17,7 @@ def format_of(sample: Sample) -> type[Reader] | None:
     if sample.is_blank:
         return None
     if sample.rule.pattern and sample.text:
-        return next((kind for kind in FORMATS if kind.format == "console"), None)
+        return next((kind for kind in _WRAPPED_OUTPUT if kind.recognises(sample)), ConsoleReader)
     return next((kind for kind in FORMATS if kind.recognises(sample)), None)
 
 

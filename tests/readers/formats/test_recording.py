@@ -14,11 +14,13 @@ from tests.logs import read
 from tests.recordings import START, write_recording
 from viewer.model import recording
 from viewer.model.readings import machine_at
+from viewer.model.rule import ReadingRule
 from viewer.readers.cache.state import freeze, thaw
 from viewer.readers.formats.recording import own_arguments
 from viewer.readers.formats.recording_console import RecordedConsoleReader, RecordedOutput, console_lines
 from viewer.readers.formats.recording_readings import RecordedReadingsReader
 from viewer.readers.library import Library
+from viewer.readers.source import Source
 
 # Users hold folders like this one. Never regenerate it: a new version of the format gets a new sample.
 VERSION_1 = Path(__file__).parents[2] / "capture" / "samples" / "recording-v1"
@@ -223,3 +225,14 @@ def test_following_a_live_recording_ends_as_a_cold_open_does(tmp_path):
     (run,) = library.runs()
     assert (run.id, run.machine, points(run.series)) == (cold.id, cold.machine, points(cold.series))
     assert (len(run.series["loss"]), run.exit_code) == (9, 0)
+
+
+def test_a_pattern_is_matched_against_what_was_printed(tmp_path):
+    write_recording(tmp_path / "run", output=[(n, "out", b"%d: %d.5\n" % (n, n)) for n in (1, 2, 3)])
+    source = Source(tmp_path / "run" / recording.CONSOLE_FILE, chosen=True)
+    source.rule = ReadingRule(pattern=r"^(?P<step>\d+): (?P<cost>\S+)")
+    source.read()
+    (part,) = source.parts
+    cost = part.series["cost"].points()
+    assert (part.home, cost.values.tolist()) == (tmp_path / "run", [1.5, 2.5, 3.5])
+    assert (cost.times - START).tolist() == [1, 2, 3]

@@ -52,7 +52,7 @@ FORMATS: tuple[type[Reader], ...] = (
     PicoEvalReader,
     KaggleLogReader,
     FoundKaggleLogReader,
-    # Its boxes would pass for a table. As the first console format, it also gets the user's patterns.
+    # Its boxes would pass for a table.
     BoxedLogReader,
     MlflowDatabaseReader,
     TrackioReader,

@@ -159,6 +159,8 @@ class FoundConsoleReader(ConsoleReader):
         self._is_barren = False
 
     def _refuse(self) -> None:
+        if self.rule.pattern:
+            super()._refuse()
         self._is_barren = True
 
     @property
