@@ -65,3 +65,22 @@ def test_an_endless_line_is_left_out(tmp_path, monkeypatch):
     reader = Lines(tmp_path / "a")
     assert reader.catch_up("one\n" + "x" * 200 + "\nthree\n") == "one\n\nthree\n"
     assert messages(reader.problems) == ["line 2 is longer than 64 MiB, and was left out"]
+
+
+@pytest.mark.parametrize("is_sparse", [True, False])
+def test_a_long_stretch_of_zeros_is_not_held(tmp_path, monkeypatch, is_sparse):
+    monkeypatch.setattr(tail, "CHUNK_BYTES", 4096)
+    path, length = write(tmp_path / "a", "one\n"), 2**22 + 3
+    with path.open("r+b") as file:
+        file.seek(length if is_sparse else 4)
+        file.write(b"two\n" if is_sparse else bytes(length - 4) + b"two\n")
+    reader = Lines(path)
+    while reader.read():
+        pass
+    assert (reader.text.replace("\0", ""), reader.offset) == ("one\ntwo\n", length + 4)
+    assert len(reader.text) < 50_000
+    assert reader.is_intact(throughout=True)
+    with path.open("r+b") as file:
+        file.seek(length // 2)
+        file.write(b"late\n")
+    assert not reader.is_intact(throughout=True)

@@ -1,5 +1,7 @@
 """Checksums of what has been read from a file, to tell later whether the file still starts with it."""
 
+import errno
+import os
 from typing import BinaryIO
 
 from xxhash import xxh3_64_digest
@@ -8,6 +10,7 @@ _BLOCK_BYTES = 16 * 1024
 _SUM_BYTES = 8
 _BLOCKS_PER_READ = 16
 _BLOCKS_AT_EACH_END = 4
+_ZERO_SUM = xxh3_64_digest(bytes(_BLOCK_BYTES))
 
 
 class Fingerprint:
@@ -27,6 +30,14 @@ class Fingerprint:
             self._sums += xxh3_64_digest(self._rest) + _sums_of(view[missing:end])
             self._rest = bytes(view[end:])
 
+    def add_gap(self, file: BinaryIO, offset: int) -> int:
+        """Add the whole blocks of a sparse gap at `offset` without reading them. Says how many bytes."""
+        blocks = _gap_length(file, offset) // _BLOCK_BYTES
+        if blocks:
+            self.add(bytes(_BLOCK_BYTES))
+            self._sums += _ZERO_SUM * (blocks - 1)
+        return blocks * _BLOCK_BYTES
+
     def matches(self, file: BinaryIO, throughout: bool) -> bool:
         """Unless `throughout`, only both ends are compared, which costs the same for a file of any size."""
         count = len(self._sums) // _SUM_BYTES
@@ -38,11 +49,32 @@ class Fingerprint:
         if file.read(len(self._rest)) != self._rest:
             return False
         for first, end in spans:
+            sums = self._sums[first * _SUM_BYTES : end * _SUM_BYTES]
+            if (
+                sums == _ZERO_SUM * (end - first)
+                and _gap_length(file, first * _BLOCK_BYTES) >= (end - first) * _BLOCK_BYTES
+            ):
+                continue
             file.seek(first * _BLOCK_BYTES)
             found = _sums_of(memoryview(file.read((end - first) * _BLOCK_BYTES)))
-            if found != self._sums[first * _SUM_BYTES : end * _SUM_BYTES]:
+            if found != sums:
                 return False
         return True
+
+
+def _gap_length(file: BinaryIO, offset: int) -> int:
+    """How many bytes from `offset` on were never written, as far as the file system tells."""
+    seek_data = getattr(os, "SEEK_DATA", None)
+    if seek_data is None:
+        return 0
+    descriptor = file.fileno()
+    size, position = os.fstat(descriptor).st_size, os.lseek(descriptor, 0, os.SEEK_CUR)
+    try:
+        return os.lseek(descriptor, offset, seek_data) - offset
+    except OSError as error:
+        return max(size - offset, 0) if error.errno == errno.ENXIO else 0
+    finally:  # The file's buffer relies on it.
+        os.lseek(descriptor, position, os.SEEK_SET)
 
 
 def _sums_of(data: memoryview) -> bytes:

@@ -1,5 +1,6 @@
 """Readers for files that grow at the end."""
 
+import io
 import os
 import time
 from abc import abstractmethod
@@ -42,6 +43,8 @@ class AppendReader(Reader):
         with self.path.open("rb") as file:
             if self._was_refused or self._was_rewritten(file):
                 self.start()
+            if self._is_among_zeros():
+                self.offset += self._fingerprint.add_gap(file, self.offset)
             file.seek(self.offset)
             data = file.read(CHUNK_BYTES)
         if data:
@@ -58,6 +61,10 @@ class AppendReader(Reader):
         with self.path.open("rb") as file:
             self._last_stamp = stamp_of(os.fstat(file.fileno()))
             return self._fingerprint.matches(file, throughout)
+
+    def _is_among_zeros(self) -> bool:
+        """Whether `feed` has no use for more zeros just now."""
+        return False
 
     def _was_rewritten(self, file: BinaryIO) -> bool:
         before, now = self._last_stamp, stamp_of(os.fstat(file.fileno()))
@@ -168,6 +175,8 @@ class LineReader(AppendReader):
     def feed(self, data: bytes) -> None:
         if b"\0" in data and _HOLE in data and len(self._holes) < _MAX_WATCHED_HOLES:
             self._holes.append(self.offset + data.index(_HOLE))
+        if self._is_among_zeros() and data == bytes(len(data)):
+            data = data[: len(data) % 4]  # Wide encodings stay in step.
         self._pending += data
         if self._encoding is None:
             if len(self._pending) < 4:
@@ -182,6 +191,9 @@ class LineReader(AppendReader):
             if not self._in_long_line:
                 self._long_lines.append(self.line_number)
             self._pending, self._in_long_line = self._pending[len(self._pending) // 4 * 4 :], True
+
+    def _is_among_zeros(self) -> bool:
+        return self._pending.endswith(_HOLE)
 
     def _end_of_last_line(self, encoding: str) -> int:
         end = 0
@@ -205,7 +217,7 @@ class LineReader(AppendReader):
             text = text.removeprefix("\n")
         self._after_return = text.endswith("\r")
         if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
         if self._awaits_line_end:
             text, self._awaits_line_end = text.removeprefix("\n"), False
         if self._in_long_line and text:
