@@ -42,7 +42,9 @@ def run(args: argparse.Namespace) -> int:
     from viewer.cli import info
 
     paths = [*args.paths, *([str(resource("demo"))] if args.demo else [])]
-    status = info.run(argparse.Namespace(paths=paths, json=False, cache=args.cache)) if paths else 1
+    status = (
+        info.run(argparse.Namespace(paths=paths, json=False, cache=args.cache, reveal=False)) if paths else 1
+    )
     print(
         "There is no display to open a window on. For a figure: runview export PATH -o curves.png",
         file=sys.stderr,
