@@ -1,6 +1,6 @@
 """One training axis for all the lines of a log, whatever each of them counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -28,6 +28,10 @@ class Axis:
     passes: Mask | None = None
     # The lines say that they count steps or epochs; it is not a guess from a bare number.
     is_named: bool = True
+    # The steps are a counter's, which may start again with each epoch, or those of the Trainer's dicts.
+    is_counted: bool = False
+    counts_each_epoch: bool = False
+    is_trainers: bool = False
 
 
 def epoch_of_rows(rows: Rows) -> Floats:
@@ -66,7 +70,7 @@ def find_axis(rows: Rows, usable: Mask, epoch: Floats, wanted: str | None) -> Ax
     if 2 * np.count_nonzero(dicts & main) > np.count_nonzero(main) and (found := trainer_steps(rows, dicts)):
         steps = np.full(len(rows), np.nan)
         steps[dicts] = found[0]
-        return Axis(_landed(rows, steps), dicts & main, "step", "step", found[1])
+        return Axis(_landed(rows, steps), dicts & main, "step", "step", found[1], is_trainers=True)
 
     named = counted & rows.where(
         lambda layout: layout.counter and (layout.metrics or layout.kind == Kind.LINE)
@@ -161,7 +165,8 @@ def _by_counter(rows: Rows, candidates: Mask, counted: Mask, epoch: Floats) -> A
                 steps[at] = best
             elif layout.is_held_out or layout.kind == Kind.BAR:
                 passes[at] = True
-    return Axis(_landed(rows, steps), anchors, "step", name or "step", planned, passes, is_named)
+    axis = Axis(_landed(rows, steps), anchors, "step", name or "step", planned, passes, is_named)
+    return replace(axis, is_counted=True, counts_each_epoch=cycle is not None)
 
 
 def _cycle_of_counter(rows: Rows, anchors: Mask, epoch: Floats, may_be_unannounced: bool) -> Floats | None:

@@ -1,4 +1,4 @@
-"""The records of a whole log to named curves."""
+"""The records of a whole log to named curves. `steady` must foresee what each decision makes of more rows."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -31,6 +31,8 @@ class Curve(NamedTuple):
 class Curves:
     axis: Axis
     series: dict[str, Curve] = field(default_factory=dict)
+    # The series that each metric went to, by its printed name and its split.
+    names: dict[tuple[str, str], str] = field(default_factory=dict)
     epochs: Curve | None = None
     roles: dict[str, Role] = field(default_factory=dict)
     summary: dict[str, float] = field(default_factory=dict)
@@ -86,12 +88,14 @@ class _Builder:
             self._take_table(index, at, closed_at)
         trained = {name for name, split in self._pieces if not split}
         named: dict[str, list[_Piece]] = {}
-        for (name, split), pieces in self._pieces.items():
+        for metric, pieces in self._pieces.items():
+            name, split = metric
             reads_as_training = "/" not in name and (role_of(name) == "loss" or "acc" in name.lower())
             if split and name not in trained and not reads_as_training:
                 curves.roles[name] = role_of(f"{split} {name}")
             elif split:
                 name = f"{split} {name}"
+            curves.names[metric] = name
             named.setdefault(name, []).extend(pieces)
         curves.series = {name: self._curve(pieces) for name, pieces in named.items()}
         if self._axis.unit != "epoch" and not np.isnan(epoch[-1]):
@@ -145,7 +149,7 @@ class _Builder:
         for place, metric in enumerate(layout.metrics):
             values = (table.means if is_pass and place in table.means else table.values)[place].view()
             piece = _Piece(chosen, values[which], layout.kind == Kind.BAR, is_pass)
-            if fresh is not None and _lingers(layout, metric):
+            if fresh is not None and lingers(layout, metric):
                 piece = piece._replace(rows=at[fresh], values=values[fresh])
             split = metric.split or (inherited if vocabulary.can_take_a_split(metric.name) else "")
             if len(piece.rows):
@@ -208,7 +212,7 @@ class _Builder:
         return [name for name in dict.fromkeys([*names, "row"]) if name]
 
 
-def _lingers(layout: Layout, metric: Metric) -> bool:
+def lingers(layout: Layout, metric: Metric) -> bool:
     is_occasional = metric.is_held_out or metric.name.endswith("_epoch")
     return layout.kind == Kind.BAR and not layout.split and is_occasional
 
@@ -218,7 +222,7 @@ def _fresh(table: Table, portion: Mask) -> Mask | None:
     lingering = [
         values.view().view(np.int64)
         for metric, values in zip(table.layout.metrics, table.values, strict=True)
-        if _lingers(table.layout, metric)
+        if lingers(table.layout, metric)
     ]
     if not lingering:
         return None

@@ -1,9 +1,11 @@
 """Time stamps to seconds."""
 
 import math
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+from numpy.typing import NDArray
 
 from viewer.model.buffer import Floats, Indices
 from viewer.readers.console.layout import Clock
@@ -43,8 +45,7 @@ def _start_of_hour(stamp: list[float], is_local: bool) -> float:
 
 def on_one_clock(times: Floats) -> Floats | None:
     """The kind of stamp that most lines have. Times of day become seconds since the first."""
-    kinds = (times >= _EARLIEST_DATE) & np.isfinite(times), (times >= 0) & (times < _EARLIEST_DATE)
-    of_day = (times < 0) & (times > -_DAY - 2)
+    *kinds, of_day = _kinds(times)
     best = max(*kinds, of_day, key=np.count_nonzero)
     if not best.any():
         return None
@@ -54,3 +55,40 @@ def on_one_clock(times: Floats) -> Floats | None:
         midnights = np.cumsum(np.diff(seconds, prepend=seconds[0]) < -_DAY / 2)
         result[of_day] = seconds - seconds[0] + midnights * _DAY
     return result
+
+
+def _kinds(times: Floats) -> list[NDArray[np.bool_]]:
+    """Which are dates, which are seconds since the start, and which are times of day."""
+    dated = (times >= _EARLIEST_DATE) & np.isfinite(times)
+    return [dated, (times >= 0) & (times < _EARLIEST_DATE), (times < 0) & (times > -_DAY - 2)]
+
+
+@dataclass(frozen=True)
+class RunningClock:
+    """Gives further stamps the times that `on_one_clock` would."""
+
+    kind: int
+    # For times of day: the first, and the midnights since.
+    first: float | None = None
+    midnights: int = 0
+
+    @classmethod
+    def at_end_of(cls, times: Floats) -> "RunningClock | None":
+        """None unless the last stamp is of the commonest kind."""
+        kinds = _kinds(times)
+        kind = int(np.argmax(list(map(np.count_nonzero, kinds))))
+        if not kinds[kind][-1]:
+            return None
+        if times[-1] >= 0:
+            return cls(kind)
+        seconds = -times[kinds[kind]]
+        return cls(kind, seconds[0], int(np.count_nonzero(np.diff(seconds) < -_DAY / 2)))
+
+    def read(self, times: Floats) -> Floats | None:
+        """All but the first, which is the last stamp so far. None past midnight, or for another kind."""
+        if not _kinds(times)[self.kind].all():
+            return None
+        if self.first is None:
+            return times[1:]
+        is_same_day = (np.diff(-times) >= -_DAY / 2).all()
+        return -times[1:] - self.first + self.midnights * _DAY if is_same_day else None

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from viewer.model.buffer import Floats
+from viewer.model.buffer import Buffer, Floats
 from viewer.model.problem import Problem
 from viewer.readers.console.boxes import Boxes, has_boxes
-from viewer.readers.console.curves import Curves, find_curves
+from viewer.readers.console.curves import Curve, Curves, find_curves
 from viewer.readers.console.garbled import Garbled
 from viewer.readers.console.numbers import as_displayed
 from viewer.readers.console.pattern import UserPattern
 from viewer.readers.console.records import MAX_LAYOUTS, Records
 from viewer.readers.console.sniff import curves_in, may_be_a_log, shows_a_training, shows_curves
+from viewer.readers.console.steady import Steady, steady_after
 from viewer.readers.decode import ContentError
 from viewer.readers.last_error import ErrorWatch, error_file_stamp, error_in_log
 from viewer.readers.part import Columns, Part, Rank
@@ -46,26 +47,36 @@ class ConsoleReader(LineReader):
 
     def start(self) -> None:
         super().start()
-        # For each series, the line that each of its points is on, in the order of its column.
-        self.point_lines: dict[str, Floats] = {}
+        # Series that are printed together share one.
+        self._point_lines: dict[str, Buffer] = {}
+        self._steady: Steady | None = None
         self._records, self._boxes = Records(self.rule.step), Boxes()
         self._pattern: UserPattern | None = None
         self._rows_shown = 0
         self._recent = ""
         self._errors, self._garbled = ErrorWatch(), Garbled()
 
+    @property
+    def point_lines(self) -> dict[str, Floats]:
+        """For each series, the line that each of its points is on, in the order of its column."""
+        return {name: lines.view() for name, lines in self._point_lines.items()}
+
     def stamp(self) -> object:
         return super().stamp(), error_file_stamp(self.path)
 
     def read(self) -> bool:
         more = super().read()
+        if self._steady and len(self._records) > self._rows_shown:
+            self._go_on(self._steady)
         # A later line can change what the earlier ones mean, so the curves are worked out from all the rows.
         # Doing that only when they have doubled keeps a long load linear.
         if len(self._records) > (2 * self._rows_shown if more else self._rows_shown):
             self._rows_shown = len(self._records)
             for part in self.parts:  # So that the old curves and the new are not in memory together.
                 part.series, part.axes = Columns(), Columns()
-            self._show(find_curves(self._records, self.rule.step, is_trusted=bool(self.rule.pattern)))
+            curves = find_curves(self._records, self.rule.step, is_trusted=bool(self.rule.pattern))
+            self._show(curves)
+            self._steady = steady_after(self._records, curves) if curves and self.parts and not more else None
         for part in self.parts:
             part.skipped = self._records.skipped
             part.last_error = None if more else error_in_log(self._errors, self.path, self.point_lines)
@@ -119,14 +130,23 @@ class ConsoleReader(LineReader):
             self.parts = []
             return
         part = self.parts[0] if self.parts else self._new_part()
-        for name, curve in curves.series.items():
-            part.series[name].extend(curve.steps, curve.values, curve.times)
-        if curves.epochs:
-            part.axes["epoch"].extend(curves.epochs.steps, curves.epochs.values, curves.epochs.times)
+        _extend(part, curves.series, curves.epochs)
         part.roles, part.summary, part.state = curves.roles, dict(curves.summary), curves.state
         part.step_unit, part.planned_steps = curves.axis.unit, curves.axis.planned_steps
         self.step_name, self.step_choices = curves.axis.name, curves.step_choices
-        self.point_lines = {name: curve.lines for name, curve in curves.series.items()}
+        shared = {id(curve.lines): Buffer(curve.lines) for curve in curves.series.values()}
+        self._point_lines = {name: shared[id(curve.lines)] for name, curve in curves.series.items()}
+
+    def _go_on(self, steady: Steady) -> None:
+        growth = steady.growth(self._records)
+        if growth is None:
+            self._steady = None
+            return
+        self._rows_shown = len(self._records)
+        _extend(self.parts[0], *growth)
+        for name, curve in growth.series.items():
+            if self._point_lines[name].size < len(self.parts[0].series[name]):
+                self._point_lines[name].extend(curve.lines)
 
     def _new_part(self) -> Part:
         if run := locate_run(self.path):
@@ -169,6 +189,13 @@ class FoundConsoleReader(ConsoleReader):
             # Every W&B run has an `output.log`, and its curves elsewhere.
             return [] if locate_run(self.path) else [Problem(str(self.path), "info", _NO_METRICS)]
         return super().problems
+
+
+def _extend(part: Part, series: dict[str, Curve], epochs: Curve | None) -> None:
+    for name, curve in series.items():
+        part.series[name].extend(curve.steps, curve.values, curve.times)
+    if epochs:
+        part.axes["epoch"].extend(epochs.steps, epochs.values, epochs.times)
 
 
 def _decimals(line: str) -> int:

@@ -121,6 +121,7 @@ class RecordedConsoleReader(FoundConsoleReader):
         self._line_times = Buffer()
         # As the console format made them, with only such times as the command printed.
         self._printed: list[Part] = []
+        self._timed_series = Columns()
 
     def is_whole(self, last_line: str) -> bool:
         return False
@@ -141,14 +142,18 @@ class RecordedConsoleReader(FoundConsoleReader):
             side_part(self).last_error = error_in_log(self._errors, self.path, {})
         return more
 
+    def _show(self, curves: Curves | None) -> None:
+        self._timed_series = Columns()
+        super()._show(curves)
+
     def _timed(self, part: Part) -> Part:
-        series = Columns()
+        series = self._timed_series
         shared: dict[int, Floats] = {}
         for name, column in part.series.items():
-            lines, points = self.point_lines[name], column.points()
+            lines, points, done = self._point_lines[name], column.points(), len(series[name])
             if id(lines) not in shared:
-                shared[id(lines)] = self._line_times.view()[lines.astype(np.intp) - 1]
-            series[name].extend(points.steps, points.values, shared[id(lines)])
+                shared[id(lines)] = self._line_times.view()[lines.view()[done:].astype(np.intp) - 1]
+            series[name].extend(points.steps[done:], points.values[done:], shared[id(lines)])
         # The exit status is on record, and says more than the output does.
         folder = self.path.parent
         return replace(part, key=str(folder), home=folder, series=series, state=None)
