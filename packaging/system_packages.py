@@ -57,6 +57,8 @@ GROUPS = {
         "openbox": "openbox",
         "xclip": "xclip",
         "xdotool": "xdotool",
+        "/usr/sbin/sshd": "openssh-server",
+        "ssh-agent": "openssh-client",
         # For the stand-in NVML library.
         "gcc": "gcc",
         "/usr/include/stdio.h": "libc6-dev",

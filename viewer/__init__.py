@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from pathlib import Path
 
 from viewer.model.machine import Disk, Gpu, Machine
 from viewer.model.run import Run
@@ -16,20 +15,21 @@ class RunviewWarning(UserWarning):
 
 
 def open_runs(*paths: str | os.PathLike[str], cache: bool = True) -> list[Run]:
-    """Read every run in the given files and folders.
+    """Read every run in the given files, folders and URLs (`ssh://`, `host:path`, `s3://` and so on).
 
     Bad input gives a `RunviewWarning`, and the rest still opens. Large logs are kept parsed in the user's
     cache folder, unless `cache` is False.
     """
     # Imported here because the window's process imports this package too, and never parses.
-    from viewer.readers.library import Library
+    from viewer.readers.inline import new_library, source_of, steps_of
 
-    library = Library(cache=cache)
-    for path in paths:
-        library.open(Path(path).expanduser())
-    while library.work():
-        pass
-    for problem in library.problems():
+    with new_library(cache) as library:
+        for path in paths:
+            library.open(source_of(path))
+        for _ in steps_of(library):
+            pass
+        runs, problems = library.runs(), library.problems()
+    for problem in problems:
         if problem.severity != "info":
             warnings.warn(f"{problem.path}: {problem.message}", RunviewWarning, stacklevel=2)
-    return library.runs()
+    return runs

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from viewer.readers import children
+from viewer.remote.ssh_config import using_config
 
-COMMANDS = ("info", "export", "capture", "record", "check", "diff", "install-desktop")
+COMMANDS = ("info", "export", "capture", "record", "check", "diff", "mirrors", "install-desktop")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,7 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_arguments(parser)
         # What follows `record` ends in another program's options.
         parse = parser.parse_args if name == "record" else parser.parse_intermixed_args
-        status: int = command.run(parse(words))
+        args = parse(words)
+        with using_config(getattr(args, "ssh_config", None)):
+            status: int = command.run(args)
         if sys.stdout:
             sys.stdout.flush()
         return status

@@ -1,9 +1,11 @@
 """What the commands that read runs share."""
 
 import argparse
+import contextlib
+import math
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,9 +15,12 @@ from viewer.model.problem import Problem, printable
 from viewer.model.run import Run
 from viewer.model.units import count_of
 from viewer.model.workspace_file import Document
+from viewer.remote.address import as_url, is_url, public
+from viewer.remote.state import Question
 
 if TYPE_CHECKING:
-    from viewer.readers.library import Library
+    from viewer.readers.messages import Progress
+    from viewer.readers.remote_library import RemoteLibrary
 
 _QUIET_SECONDS = 0.5
 _UPDATE_SECONDS = 0.05
@@ -24,22 +29,21 @@ _UPDATE_SECONDS = 0.05
 def read_runs(paths: Sequence[str], cache: bool = True) -> tuple[list[Run], list[Problem]]:
     """Read inline, with progress on a terminal, and print the problems to standard error."""
     # Imported here because the window's command shares the arguments, and its process never parses.
-    from viewer.readers.library import Library
+    from viewer.readers.inline import new_library, source_of
 
-    library = Library(cache=cache)
     workspaces, unusable = workspaces_among(paths)
-    for path in paths:
-        if path in workspaces:
-            for source, run_id in workspaces[path].sources.items():
-                library.open(Path(source), run_id)
-        elif all(path != problem.path for problem in unusable):
-            library.open(Path(path).expanduser())
-    show_progress_at = time.monotonic() + _QUIET_SECONDS
-    while library.work():
-        if time.monotonic() > show_progress_at and sys.stderr.isatty():
-            _finish_with_progress(library)
-    closed = {run_id for document in workspaces.values() for run_id in document.closed}
-    runs, problems = [run for run in library.runs() if run.id not in closed], unusable + library.problems()
+    with new_library(cache) as library:
+        for path in paths:
+            if path in workspaces:
+                unusable += _open_workspace(library, path, workspaces[path], paths)
+            elif all(path != problem.path for problem in unusable):
+                library.open(source_of(path))
+        _read_to_the_end(library)
+        closed = {run_id for document in workspaces.values() for run_id in document.closed}
+        runs, problems = (
+            [run for run in library.runs() if run.id not in closed],
+            unusable + library.problems(),
+        )
     for path, document in workspaces.items():
         problems += document.missing(path, {run.id for run in runs})
     print_problems(problems)
@@ -57,7 +61,9 @@ def workspaces_among(paths: Sequence[str]) -> tuple[dict[str, Document], list[Pr
 
 
 def add_path_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", metavar="PATH", nargs="+", help="a log file, a run folder or a workspace")
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="+", help="a log file, a run folder, a URL or a workspace"
+    )
     add_cache_argument(parser)
 
 
@@ -65,6 +71,15 @@ def add_cache_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-cache", dest="cache", action="store_false", help="neither use nor fill the cache of parsed logs"
     )
+    parser.add_argument("--ssh-config", metavar="FILE", type=_readable, help="in place of ~/.ssh/config")
+
+
+def _readable(file: str) -> str:
+    try:
+        Path(file).expanduser().open("rb").close()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{file}: {error.strerror}") from None
+    return str(Path(file).expanduser().absolute())
 
 
 def print_problems(problems: Iterable[Problem]) -> None:
@@ -72,16 +87,58 @@ def print_problems(problems: Iterable[Problem]) -> None:
         print(printable(f"runview: {masked_problem(problem)}"), file=sys.stderr)
 
 
-def _finish_with_progress(library: "Library") -> None:
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+def _open_workspace(
+    library: "RemoteLibrary", path: str, document: Document, named: Sequence[str]
+) -> list[Problem]:
+    """Anybody may have written it, so it contacts no server unasked."""
+    from viewer.remote.terminal import ask_in_terminal
 
-    columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        task, next_update = display.add_task("Reading", total=None), 0.0
-        while library.work():
+    agreed = {public(url) for url in map(as_url, named) if url}
+    urls = [public(source) for source in document.sources if is_url(source) and public(source) not in agreed]
+    text = "\n".join([f"{path} names runs on other machines:", *(f"  {url}" for url in urls)])
+    may_connect = not urls or ask_in_terminal(Question("trust", "", text, "Connect to them?"))
+    for source, run_id in document.sources.items():
+        if not is_url(source) or (may_connect and public(source) not in agreed):
+            library.open(source, run_id)
+    message = f"not opened without your consent; to open it, name it beside {path}"
+    return [] if may_connect else [Problem(url, "warning", message) for url in urls]
+
+
+def _read_to_the_end(library: "RemoteLibrary") -> None:
+    from viewer.readers.inline import steps_of
+
+    with contextlib.ExitStack() as display:
+        show: Callable[[Progress], None] | None = None
+        next_update = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
+
+        def make_way() -> None:
+            nonlocal show
+            display.close()
+            show = None
+
+        for _ in steps_of(library, before_asking=make_way):
             if time.monotonic() > next_update and (progress := library.progress).busy:
                 next_update = time.monotonic() + _UPDATE_SECONDS
-                files = f"Reading {progress.files_done:,} of {count_of(progress.files_found, 'file')}"
-                total = None if progress.searching else progress.bytes_found
-                display.update(task, description=files, total=total, completed=progress.bytes_done)
+                show = show or display.enter_context(_progress_bar())
+                show(progress)
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Callable[["Progress"], None]]:
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.BarColumn(), bars.DownloadColumn(), bars.TimeRemainingColumn()
+    with bars.Progress(
+        "{task.description}", *columns, console=Console(stderr=True), transient=True
+    ) as display:
+        task = display.add_task("", total=None)
+
+        def show(progress: "Progress") -> None:
+            verb = "Fetching" if progress.fetching else "Reading"
+            files = f"{verb} {progress.files_done:,} of {count_of(progress.files_found, 'file')}"
+            text = "Connecting" if progress.fetching and not progress.files_found else files
+            total = None if progress.searching else progress.bytes_found
+            display.update(task, description=text, total=total, completed=progress.bytes_done)
+
+        yield show

@@ -1,6 +1,7 @@
 """View machine-learning training runs: their curves, and the hardware behind them.
 
-With no command, opens the window on the given files and folders.
+With no command, opens the window on the given files and folders. A PATH may also be remote:
+ssh://cluster/runs, cluster:runs, s3://, gs://, hf:// or https://.
 
 commands (each has its own --help):
   runview info PATH ...            what was found, as text or JSON
@@ -9,6 +10,7 @@ commands (each has its own --help):
   runview export PATH ... -o FILE  a figure, with no display needed
   runview capture                  this machine, as a wandb-metadata.json
   runview record -o DIR -- CMD     run a training, and record its machine and its output
+  runview mirrors [--clear]        the room that copies of remote runs take
   runview install-desktop          add Runview to the applications menu
 """
 
@@ -18,10 +20,11 @@ import sys
 
 from viewer.cli.reading import add_cache_argument
 from viewer.locations import resource
+from viewer.remote.address import as_url
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", metavar="PATH", nargs="*", help="a log file or a run folder")
+    parser.add_argument("paths", metavar="PATH", nargs="*", help="a log file, a run folder or a URL")
     parser.add_argument("--demo", action="store_true", help="open the bundled sample runs")
     parser.add_argument("--new-window", action="store_true", help="do not use the window that is open")
     add_cache_argument(parser)
@@ -37,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
     if has_display():
         from viewer.cli.launch import launch
 
-        return launch(args.paths, args.demo, args.cache, args.new_window)
+        paths = [as_url(path) or path for path in args.paths]
+        # The window that is open has an SSH config of its own.
+        return launch(paths, args.demo, args.cache, args.new_window or bool(args.ssh_config))
 
     from viewer.cli import info
 

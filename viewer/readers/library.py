@@ -96,6 +96,14 @@ class Library:
             self._roster = Roster(shelf)
         self._settle()
 
+    def holds(self, path: Path) -> bool:
+        """Whether something that was opened there is still open."""
+        return path in self._shelf.searches or path in self._shelf.sources
+
+    def expect(self, file: Path) -> None:
+        """It is known to have changed, so it need not wait for its turn among many."""
+        self._shelf.expect(file)
+
     def cancel(self) -> None:
         """Stop searching and reading. What has been read stays, and says so if it is incomplete."""
         for search in self._fresh_searches:

@@ -7,7 +7,7 @@ import io
 import pickle
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from viewer.model.problem import Problem
 from viewer.model.rule import Preview, ReadingRule
 from viewer.model.update import RunUpdate
 from viewer.model.workspace_file import Document
+from viewer.remote.state import Connection, Contents, Question
 
 _SIZE = struct.Struct("<Q")
 # Arrays from this size on travel beside the pickle, so that neither end holds the GIL while copying them.
@@ -86,7 +87,40 @@ class Avoid:
     replayed: int = 0
 
 
-Request = Open | Paste | Close | CloseAll | TryRule | SetRule | Follow | Cancel | DismissProblems | Avoid
+@dataclass(frozen=True)
+class Reply:
+    """To `Asked`. None declines."""
+
+    ticket: int
+    text: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Browse:
+    """Answered with `Browsed`, unless another takes its place. None ends the browsing."""
+
+    url: str | None
+
+
+@dataclass(frozen=True)
+class Reconnect:
+    pass
+
+
+RemoteRequest = Reply | Browse | Reconnect
+Request = (
+    Open
+    | Paste
+    | Close
+    | CloseAll
+    | TryRule
+    | SetRule
+    | Follow
+    | Cancel
+    | DismissProblems
+    | Avoid
+    | RemoteRequest
+)
 
 
 @dataclass(frozen=True)
@@ -96,10 +130,12 @@ class Progress:
     searching: bool = False
     bytes_found: int = 0
     bytes_done: int = 0
+    # Some of it is still on a server.
+    fetching: bool = False
 
     @property
     def busy(self) -> bool:
-        return self.searching or self.files_done < self.files_found
+        return self.searching or self.fetching or self.files_done < self.files_found
 
 
 @dataclass(frozen=True)
@@ -132,9 +168,25 @@ class Status:
     progress: Progress
     # How many requests the worker had taken when it sent this.
     requests_taken: int
+    connections: tuple[Connection, ...] = ()
 
 
-Answer = Previewed | WorkspaceFound
+@dataclass(frozen=True)
+class Asked:
+    """With no question, the one of this ticket needs no answer any more."""
+
+    ticket: int
+    question: Question | None
+
+
+@dataclass(frozen=True)
+class Browsed:
+    # As it was asked for.
+    url: str
+    contents: Contents
+
+
+Answer = Previewed | WorkspaceFound | Asked | Browsed
 Report = Reading | RunUpdate | Status | Answer
 
 

@@ -152,6 +152,11 @@ class Shelf:
         for gone in self._departures.no_longer_needed(source, self.sources.values()):
             self._drop_until_listed(gone)
 
+    def expect(self, file: Path) -> None:
+        folder = next(filter(None, map(self.folders.get, file.parents)), None)
+        if item := self.sources.get(file) or folder:
+            self._watch.expect(item, time.time())
+
     def poll(self, cpu_seconds: float | None, closed: Set[Path]) -> bool:
         """Queue what has changed, and say whether anything has."""
         has_news = False

@@ -7,6 +7,7 @@ import queue
 import sys
 import threading
 import time
+from concurrent.futures import Future
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +18,10 @@ from viewer.model.update import RunUpdate
 from viewer.readers import children, messages
 from viewer.readers.library import Library
 from viewer.readers.paste import PasteBox
+from viewer.readers.remote_library import RemoteLibrary
+from viewer.remote import places
+from viewer.remote.address import is_url
+from viewer.remote.state import Contents
 
 _REPORT_SECONDS = 0.1
 # Reporting waits this many times its own cost, so that it does not crowd out the reading.
@@ -26,6 +31,7 @@ _POLL_SECONDS = 0.25
 # Of one core, however many files are open.
 _POLL_SHARE = 0.012
 _GRACE_SECONDS = 0.5
+_FETCHING_SECONDS = 0.03
 # Where cores are short, the window and the training come first.
 _NICENESS = 5
 
@@ -46,6 +52,9 @@ class Worker:
         self._reported: int | None = None
         self._was_loading = self._has_closed = False
         self._announced: Path | None = None
+        self._tickets = 0
+        self._questions: dict[int, Future[str | None]] = {}
+        self._browsing: tuple[str, Future[Contents]] | None = None
 
     def serve(self) -> None:
         """Until the window closes its end."""
@@ -55,6 +64,7 @@ class Worker:
                 if time.monotonic() >= self._next_poll:
                     self._poll()
                 busy = self._library.work()
+                self._pass_on_remote_news()
                 if self._is_report_due():
                     self._report()
                 if self._has_closed:
@@ -64,10 +74,13 @@ class Worker:
             self._library.discard()
             self._pastes.discard()
 
-    def _empty_library(self) -> Library:
-        return Library(True, self._announce, self._avoid, self._cache, _GRACE_SECONDS)
+    def _empty_library(self) -> RemoteLibrary:
+        library = Library(True, self._announce, self._avoid, self._cache, _GRACE_SECONDS)
+        return RemoteLibrary(library, following=True)
 
     def _idle_seconds(self) -> float:
+        if self._browsing or self._library.is_fetching:
+            return _FETCHING_SECONDS
         has_news = self._reported != self._library.revision
         return max(
             min(self._next_poll, self._next_report if has_news else self._next_poll) - time.monotonic(), 0.001
@@ -103,7 +116,10 @@ class Worker:
         match request:
             case messages.Open(paths, attach_to):
                 for path in paths:
-                    self._open(Path(os.path.expanduser(path)), attach_to)
+                    if is_url(path):
+                        self._library.open(path, attach_to)
+                    else:
+                        self._open(Path(os.path.expanduser(path)), attach_to)
             case messages.Paste(text):
                 for pasted in self._pastes.paths_for(text):
                     self._open(pasted)
@@ -113,14 +129,17 @@ class Worker:
             case messages.CloseAll():
                 self._library.discard()
                 self._library, self._has_closed = self._empty_library(), True
+                self._library.pause(not self._is_following)
             case messages.TryRule(path, rule):
-                self._send(messages.Previewed(path, self._library.preview(Path(path), rule)))
+                preview = self._library.local.preview(Path(places.located(path)), rule)
+                self._send(messages.Previewed(path, preview))
             case messages.SetRule(path, rule):
-                self._library.set_rule(Path(path), rule)
+                self._library.local.set_rule(Path(places.located(path)), rule)
             case messages.Follow(on):
                 self._is_following = on
+                self._library.pause(not on)
                 if on:
-                    self._library.poll()
+                    self._library.local.poll()
             case messages.Cancel():
                 self._library.cancel()
             case messages.DismissProblems():
@@ -128,6 +147,29 @@ class Worker:
             case messages.Avoid(paths, replayed):
                 self._avoid.update(map(Path, paths))
                 self._replays_left = replayed
+            case messages.Reply(ticket, text):
+                if (answer := self._questions.pop(ticket, None)) and answer.set_running_or_notify_cancel():
+                    answer.set_result(text)
+            case messages.Browse(None):
+                self._browsing = None
+                self._library.end_browsing()
+            case messages.Browse(str(url)):
+                self._browsing = url, self._library.browse(url)
+            case messages.Reconnect():
+                self._library.reconnect()
+
+    def _pass_on_remote_news(self) -> None:
+        for question, answer in self._library.questions():
+            self._tickets += 1
+            self._questions[self._tickets] = answer
+            self._send(messages.Asked(self._tickets, question))
+        for ticket in [ticket for ticket, answer in self._questions.items() if answer.cancelled()]:
+            del self._questions[ticket]
+            self._send(messages.Asked(ticket, None))
+        if self._browsing and self._browsing[1].done():
+            (url, listing), self._browsing = self._browsing, None
+            if not listing.cancelled():
+                self._send(messages.Browsed(url, listing.result()))
 
     def _open(self, path: Path, attach_to: str | None = None) -> None:
         if path in self._avoid or not workspace_file.is_workspace(path):
@@ -140,7 +182,7 @@ class Worker:
 
     def _poll(self) -> None:
         if self._is_following:
-            self._library.poll(_POLL_SHARE * _POLL_SECONDS)
+            self._library.local.poll(_POLL_SHARE * _POLL_SECONDS)
         self._next_poll = time.monotonic() + _POLL_SECONDS
 
     def _report(self) -> None:
@@ -152,7 +194,8 @@ class Worker:
                 self._send(RunUpdate.between(self._sent.get(run.id), run))
         self._sent = runs
         problems, progress = tuple(self._library.problems()), self._library.progress
-        self._send(messages.Status(tuple(runs), problems, progress, self._requests_taken))
+        connections = self._library.connections
+        self._send(messages.Status(tuple(runs), problems, progress, self._requests_taken, connections))
         self._announced, self._reported, self._was_loading = None, self._library.revision, progress.busy
         rest = (time.monotonic() - started) * _REST_PER_REPORT
         rest = rest if progress.busy else min(rest, _MOST_REST_SECONDS)

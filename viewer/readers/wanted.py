@@ -1,0 +1,84 @@
+"""Which of a server's files are worth fetching: those that a search would read, and the Console tab show."""
+
+import re
+import zlib
+from pathlib import Path
+
+from viewer.model.recording import READINGS_FILE
+from viewer.readers import discover
+from viewer.readers.archives import is_gzip
+from viewer.readers.database import SIDE_SUFFIXES
+from viewer.readers.producers.mlflow_layout import VALUE_FOLDERS
+from viewer.readers.recognise import is_recognised
+from viewer.readers.rules import RuleBook
+from viewer.readers.sample import LONG_SAMPLE_BYTES, Sample
+from viewer.readers.transcript.outputs import _LOG_NAME as _OUTPUT_NAME
+from viewer.remote.mirror import HEAD_BYTES, Sorting
+
+# A search may look into these, since that costs nothing on a disk.
+_WEIGHTS = re.compile(r"\.(bin|index|data-\d+-of-\d+|tensors|nemo|tflite|engine|idx|zst)$", re.IGNORECASE)
+_CERTAIN = re.compile(rf"tfevents|\.wandb$|^{re.escape(READINGS_FILE)}$|^trainer_state\.json$")
+_DATABASE = re.compile(rf".*\.(db|sqlite3?)({'|'.join(SIDE_SUFFIXES)})")
+_MLFLOW_RUN = re.compile(r"[0-9a-f]{32}")
+
+
+class _Head(Sample):
+    wants_more = False
+
+    def first_bytes(self, count: int) -> bytes:
+        self.wants_more |= count > HEAD_BYTES
+        return super().first_bytes(count)
+
+
+class LogJudge:
+    def __init__(self) -> None:
+        self._rules = RuleBook()
+        self._rules.refresh()
+        # MLflow's, where a file's name is a key and says nothing of its kind.
+        self._value_folders: set[Path] = set()
+
+    def sort(self, local: Path, folders: list[str], files: list[str], is_root: bool) -> Sorting:
+        if not is_root and not discover._ENVIRONMENT_MARKERS.isdisjoint([*folders, *files]):
+            return Sorting()
+        if local in self._value_folders:
+            self._value_folders.update(local / name for name in folders)
+            return Sorting(folders, certain=files)
+        if "meta.yaml" in files and (
+            _MLFLOW_RUN.fullmatch(local.name) or {"metrics", "tags"} <= set(folders)
+        ):
+            self._value_folders.update(local / name for name in VALUE_FOLDERS)
+        certain, kinds = [], dict[str, list[str]]()
+        for name in files:
+            if _CERTAIN.search(name) or _DATABASE.fullmatch(name):
+                certain.append(name)
+            elif not _is_never_fetched(name):
+                kinds.setdefault(name.rpartition(".")[2] if "." in name else "", []).append(name)
+        possible, crowds = [], []
+        for alike in kinds.values():
+            crowd = {name for name in alike if not discover._LOG_NAME.search(name)}
+            crowd = crowd if len(crowd) > discover.CROWD_SIZE else set()
+            possible += [name for name in alike if name not in crowd]
+            crowds += [sorted(crowd)] if crowd else []
+        return Sorting(
+            [name for name in folders if name not in discover._SKIPPED_FOLDERS], certain, possible, crowds
+        )
+
+    def is_log(self, local: Path, head: bytes, chosen: bool) -> bool | None:
+        if chosen and (discover.ARCHIVE_NAME.search(local.name) or _CERTAIN.search(local.name)):
+            return True
+        rule, may_go_on = self._rules.rule_for(local), len(head) == HEAD_BYTES
+        try:
+            if is_gzip(head):
+                head = zlib.decompressobj(wbits=31).decompress(head, LONG_SAMPLE_BYTES)
+                local = local.with_suffix("") if local.suffix.lower() == ".gz" else local
+            sample = _Head(local, chosen, rule, head)
+            # Output is wanted with or without curves, and a named text may yet be given a rule.
+            if (sample.text and (chosen or _OUTPUT_NAME.fullmatch(local.name))) or is_recognised(sample):
+                return True
+        except Exception:  # The readers will say what is wrong with it.
+            return bool(chosen or discover._LOG_NAME.search(local.name))
+        return None if sample.wants_more and may_go_on else False
+
+
+def _is_never_fetched(name: str) -> bool:
+    return discover.is_never_a_log(name) or bool(_WEIGHTS.search(name))

@@ -1,0 +1,129 @@
+"""Where the mirror of a URL lies. The mapping goes both ways and needs no record."""
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Container
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from viewer.locations import cache_dir
+from viewer.remote.address import SCHEMES, Address, AddressError, parse
+
+# The version of the layout.
+_FORMAT = "1"
+_SCHEME = "|".join(SCHEMES)
+# A run's id may have a word such as `mlflow:` before its path.
+_HOLDS_URL = re.compile(rf"((?:[a-z_]+:)??)((?:{_SCHEME})://.*)", re.DOTALL)
+
+
+class Usage(NamedTuple):
+    # A URL with no path.
+    server: str
+    size_bytes: int
+
+
+def mirrors_dir() -> Path:
+    return Path(os.path.abspath(cache_dir())) / "remote" / _FORMAT
+
+
+def server_of(address: Address) -> str:
+    return f"{address.scheme}://{address.authority}"
+
+
+def local_path(address: Address) -> Path:
+    return _home_of(address).joinpath("files", *address.path.split("/"))
+
+
+def partial_path(address: Address) -> Path:
+    """For a download that is under way, out of the readers' sight."""
+    return _home_of(address) / "partial" / _digest(address)
+
+
+def make_private(address: Address) -> None:
+    mirrors_dir().parent.mkdir(parents=True, exist_ok=True)
+    mirrors_dir().mkdir(mode=0o700, exist_ok=True)
+    for folder in (mirrors_dir().parent, mirrors_dir()):
+        folder.chmod(0o700)
+    for name in ("partial", "synced"):
+        (_home_of(address) / name).mkdir(parents=True, exist_ok=True)
+
+
+def note_synced(address: Address) -> None:
+    with contextlib.suppress(OSError):  # The mirrors were cleared just now.
+        (_home_of(address) / "synced" / _digest(address)).touch()
+
+
+def synced_at(address: Address) -> float | None:
+    """When it, or a folder above it, was last known to be complete."""
+    parts, times = address.path.split("/"), []
+    for path in {"/", *("/".join(parts[:count]) for count in range(1, len(parts) + 1))}:
+        with contextlib.suppress(OSError):
+            times.append((_home_of(address) / "synced" / _digest(address.at(path))).stat().st_mtime)
+    return max(times, default=None)
+
+
+def shown(text: str, mirrors: Path | None = None) -> str:
+    """A path, an id or a message, with URLs for the paths in a mirror."""
+
+    def url(found: re.Match[str]) -> str:
+        authority, mark, query = unquote(found[2]).partition("?")
+        path = (found[3] or "").replace(os.sep, "/") or ("/" if found[1] == "ssh" else "")
+        return f"{found[1]}://{authority}{shown(path, mirrors)}{mark}{query}"
+
+    return _in_mirror(mirrors or mirrors_dir()).sub(url, text)
+
+
+def located(text: str) -> str:
+    """The reverse of `shown`, for a path or an id."""
+    if found := _HOLDS_URL.fullmatch(text):
+        with contextlib.suppress(AddressError):
+            url, mark, suffix = found[2].partition("#") if found[2].startswith("http") else (found[2], "", "")
+            return f"{found[1]}{local_path(parse(url))}{mark}{suffix}"
+    return text
+
+
+def usage() -> list[Usage]:
+    sizes: dict[str, int] = {}
+    for server, home in _homes():
+        sizes[server] = sizes.get(server, 0) + _size_of(home)
+    return [Usage(*each) for each in sorted(sizes.items())]
+
+
+def clear(servers: Container[str]) -> None:
+    for server, home in _homes():
+        if server in servers:
+            shutil.rmtree(home)
+
+
+def _homes() -> list[tuple[str, Path]]:
+    found = (home for scheme in SCHEMES for home in (mirrors_dir() / scheme).glob("*"))
+    return [(f"{home.parent.name}://{unquote(home.name).partition('?')[0]}", home) for home in found]
+
+
+def _size_of(home: Path) -> int:
+    total = 0
+    for folder, _, names in os.walk(home):
+        for name in names:
+            with contextlib.suppress(OSError):
+                total += os.lstat(os.path.join(folder, name)).st_size
+    return total
+
+
+def _home_of(address: Address) -> Path:
+    server = address.authority + (f"?{address.query}" if address.query else "")
+    return mirrors_dir() / address.scheme / quote(server, safe="@=")
+
+
+def _digest(address: Address) -> str:
+    return hashlib.sha256(os.fsencode(address.path)).hexdigest()[:32]
+
+
+@cache
+def _in_mirror(mirrors: Path) -> re.Pattern[str]:
+    root, slash = re.escape(str(mirrors)), re.escape(os.sep)
+    return re.compile(rf"{root}{slash}({_SCHEME}){slash}([^{slash}]+){slash}files({slash}.*)?", re.DOTALL)

@@ -1,0 +1,36 @@
+"""What the remote layer tells its user, and asks of them. Plain data, which crosses to the window."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# retrying: the connection was lost. stopped: nothing more is tried until the user asks.
+Phase = Literal["connecting", "fetching", "connected", "retrying", "stopped"]
+
+
+@dataclass(frozen=True)
+class Connection:
+    url: str
+    phase: Phase
+    cause: str = ""
+    # Unix seconds.
+    retry_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """`text` may come from the server. A "trust" question is answered with any text for yes."""
+
+    kind: Literal["secret", "visible", "trust"]
+    host: str
+    text: str
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Contents:
+    """One folder, for choosing what to open."""
+
+    url: str
+    folders: tuple[str, ...] = ()
+    files: tuple[tuple[str, int], ...] = ()
+    error: str = ""
