@@ -9,11 +9,14 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from viewer.capture.kernel_files import text_of
 from viewer.capture.recorder import Recorder
 from viewer.capture.relay import Relay
-from viewer.capture.signals import Signals
+
+if sys.platform != "win32":
+    from viewer.capture.signals import Signals
 
 _LAST_WORDS_S = 2.0
 
@@ -29,7 +32,10 @@ def run_command(command: Sequence[str], recorder: Recorder | None) -> int:
     """The exit status, negative for the signal that ended it. Raises OSError if it cannot be started."""
     relays = _relays(recorder) if recorder else {}
     streams = list(dict.fromkeys(relays.values()))
-    signals = None if sys.platform == "win32" else Signals()
+    if sys.platform == "win32":
+        signals: Any = None
+    else:
+        signals = Signals()
     try:
         process = _start(command, {number: relay.inlet for number, relay in relays.items()})
         for relay in streams:
@@ -37,7 +43,7 @@ def run_command(command: Sequence[str], recorder: Recorder | None) -> int:
         if recorder:
             recorder.start(process.pid)
         if signals:
-            status = signals.pass_on_until_exit(process, lambda: sum(relay.resize() for relay in streams) > 0)
+            status: int = signals.pass_on_until_exit(process, lambda: sum(r.resize() for r in streams) > 0)
         else:  # A Windows console sends Ctrl+C to all of its processes.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             status = process.wait()

@@ -8,9 +8,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 if sys.platform != "win32":
-    import termios
+    from viewer.capture.terminal import Terminal
 
 _CHUNK_BYTES = 65536
 # After the command has ended: how long a process that it left behind may keep us, and more than the
@@ -24,7 +25,10 @@ class Relay:
 
     def __init__(self, target: int, listener: Callable[[bytes], None]) -> None:
         self._target, self._listener = target, listener
-        self._terminal = _Terminal.like(target)
+        if sys.platform == "win32":
+            self._terminal: Any = None
+        else:
+            self._terminal = Terminal.like(target)
         self._outlet, self.inlet = self._terminal.ends if self._terminal else os.pipe()
         self._alarm, self._alarm_button = os.pipe()
         self._deadline: float | None = None
@@ -103,42 +107,3 @@ class Relay:
                 cwd="/",
                 start_new_session=True,
             ).returncode = 0  # It outlives us, so there is nothing to wait for.
-
-
-class _Terminal:
-    """A pseudo-terminal for output only. The command keeps the real one for its input and its signals."""
-
-    def __init__(self, real: int) -> None:
-        self._real = real
-        self.ends = os.openpty()
-        modes = termios.tcgetattr(real)
-        modes[1] &= ~termios.OPOST  # The real terminal will turn the line ends.
-        termios.tcsetattr(self.ends[1], termios.TCSANOW, modes)
-        self._modes = termios.tcgetattr(self.ends[1])
-        self.copy_size()
-
-    @classmethod
-    def like(cls, target: int) -> "_Terminal | None":
-        if sys.platform == "win32" or not os.isatty(target):
-            return None
-        try:
-            return cls(target)
-        except (OSError, termios.error):
-            return None
-
-    def copy_size(self) -> bool:
-        with suppress(OSError, termios.error):
-            size = termios.tcgetwinsize(self._real)
-            if size != termios.tcgetwinsize(self.ends[0]):
-                termios.tcsetwinsize(self.ends[0], size)
-                return True
-        return False
-
-    def copy_modes(self) -> None:
-        """Curses sets how keys are read on its output, which is this terminal and not the keyboard's."""
-        with suppress(OSError, termios.error):
-            modes = termios.tcgetattr(self.ends[0])
-            if modes != self._modes:
-                self._modes = modes
-                output_modes = modes[1] | (termios.tcgetattr(self._real)[1] & termios.OPOST)
-                termios.tcsetattr(self._real, termios.TCSANOW, [modes[0], output_modes, *modes[2:]])

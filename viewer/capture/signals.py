@@ -1,6 +1,7 @@
 """Sees to it that a command gets each signal once, whether it was sent to the recorder or to both. POSIX."""
 
 import os
+import resource
 import select
 import signal
 import subprocess
@@ -8,7 +9,10 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+assert sys.platform != "win32"
+
 _NAMES = ("HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "ALRM", "XCPU", "URG", "TSTP")
+WITNESS_FLAG = "--signal-witness"
 # SLURM and systemd signal a job's processes one after another.
 _GRACE_S = 0.1
 _WITNESS_PATIENCE_S = 5.0
@@ -104,9 +108,15 @@ class Signals:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._passed)
         try:
             # By its real path, so that a search for processes with "runview" in their line finds only us.
-            program = [os.path.realpath(sys.executable), "-I", "-S", "-c", _WITNESS]
+            program = os.path.realpath(sys.executable)
+            frozen = getattr(sys, "frozen", False)
             return subprocess.Popen(
-                program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0
+                ["witness", WITNESS_FLAG] if frozen else [program, "-I", "-S", "-c", _WITNESS],
+                executable=program,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                bufsize=0,
             )
         except OSError:
             return None
@@ -114,10 +124,15 @@ class Signals:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
+def bear_witness() -> None:
+    """For the packaged app, which has no Python but itself to start."""
+    with suppress(OSError), open("/proc/self/comm", "w") as name:
+        name.write("witness")
+    exec(_WITNESS, {})
+
+
 def die_by(number: int) -> None:
     """End as the command did. A shell stops a loop only for a child that Ctrl+C really killed."""
-    import resource  # Windows has none.
-
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Ours would overwrite the command's core file.
     with suppress(OSError, ValueError):
         signal.signal(number, signal.SIG_DFL)

@@ -16,7 +16,6 @@ from pathlib import Path
 
 from viewer.capture.command import reserve_standard_streams, run_command
 from viewer.capture.recorder import Recorder, RecordingError
-from viewer.capture.signals import die_by
 
 # The kernel counts load in ticks of 10 ms.
 _SHORTEST_INTERVAL_S, _LONGEST_INTERVAL_S = 0.01, 86400
@@ -66,7 +65,9 @@ def _run(command: list[str], recorder: Recorder | None) -> int:
         is_missing = isinstance(error, FileNotFoundError)
         _say(f"{command[0]}: {'command not found' if is_missing else error.strerror}")
         return _NOT_FOUND if is_missing else _NOT_RUNNABLE
-    if status < 0:
+    if sys.platform != "win32" and status < 0:
+        from viewer.capture.signals import die_by
+
         die_by(-status)
     return status if status >= 0 else 128 - status
 

@@ -63,7 +63,8 @@ class Instance:
         self._lock: Lock | None = None
         self._listener: Listener | None = None
         scope = [os.path.abspath(config_dir()), os.environ.get("DISPLAY"), os.environ.get("WAYLAND_DISPLAY")]
-        name = hashlib.sha256(ascii(scope).encode()).hexdigest()[:16]
+        is_unseen = os.environ.get("QT_QPA_PLATFORM") == "offscreen"
+        name = hashlib.sha256(ascii([scope, is_unseen]).encode()).hexdigest()[:16]
         if folder := _private_folder():
             self._lock = Lock(folder / f"{name}.lock")
             self._address = rf"\\.\pipe\runview-{name}" if sys.platform == "win32" else str(folder / name)
