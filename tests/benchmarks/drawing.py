@@ -117,7 +117,7 @@ def pan_and_zoom(product, columns, limit, ratio_wanted):
     name = f"{len(columns)} runs x 1M points"
     ours = product.frames(200)
     refine = product.settle()
-    stock = stock_frames(columns, 60)
+    stock = stock_frames(columns, 60 if len(columns) <= 10 else 20)
     ratio = np.median(stock) / np.median(ours)
     yield Result(f"Pan and zoom, {name}", spread(ours), f"{limit} ms", bool(np.median(ours) <= limit))
     against = f"{ratio:.1f}x as fast (stock: {spread(stock)})"
