@@ -26,7 +26,8 @@ def choices_in(menu: QMenu, prefix: str = "") -> Iterator[Choice]:
     menu.aboutToShow.emit()
     for action in menu.actions():
         text = prefix + action.text().replace("&&", "\0").replace("&", "").replace("\0", "&")
-        if isinstance(submenu := action.menu(), QMenu):
+        # With `action.menu()`, PySide6 6.9 would take the submenu for deleted when `action` is let go.
+        if isinstance(submenu := QMenu.menuInAction(action), QMenu):
             yield from choices_in(submenu, f"{text}: ")
         elif action.isEnabled() and not action.isSeparator():
             yield Choice(
