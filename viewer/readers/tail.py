@@ -185,7 +185,7 @@ class LineReader(AppendReader):
             self._pending = self._pending[mark_length:]
         end = self._end_of_last_line(self._encoding)
         if end:
-            text, self._pending = self._decoded(self._pending[:end]), self._pending[end:]
+            text, self._pending = self._decoded(memoryview(self._pending)[:end]), self._pending[end:]
             self._take(text)
         elif len(self._pending) > MAX_LINE_BYTES:
             if not self._in_long_line:
@@ -204,13 +204,13 @@ class LineReader(AppendReader):
             end = found + len(line_end) if found >= 0 else end
         return end
 
-    def _decoded(self, data: bytes) -> str:
+    def _decoded(self, data: memoryview) -> str:
         encoding = self._encoding or "utf-8"
         try:
-            return data.decode(encoding)
+            return str(data, encoding)
         except UnicodeDecodeError:
             self.is_legacy_text = encoding == "utf-8"
-            return decode(data, encoding)
+            return decode(bytes(data), encoding)
 
     def _take(self, text: str) -> None:
         if self._after_return:  # A CRLF can be split between two reads.

@@ -77,13 +77,19 @@ def sniff(text: str, bare_name: str | None = None) -> Dialect | None:
     if len(_BOX_TOP.findall(text, 0, 2**16)) > 1:
         return None
     lines = text.split("\n", _MAX_LINES_ABOVE + 4 * _LINES_JUDGED)[:-1]
+    if best := _best_fit(tuple(lines)):
+        return _with_decimal_mark(best, text)
+    return _without_header(lines, bare_name) if bare_name else _single_column(lines)
+
+
+# A file is sniffed to be recognised, and at once again to be read.
+@lru_cache(maxsize=1)
+def _best_fit(lines: tuple[str, ...]) -> Dialect | None:
     best: tuple[float, Dialect] | None = None
     for delimiter in _DELIMITERS:
         if not (best and best[0] >= _PERFECT_FIT) and (fit := _fit(lines, delimiter)):
             best = fit if best is None or fit[0] > best[0] else best
-    if best:
-        return _with_decimal_mark(best[1], text)
-    return _without_header(lines, bare_name) if bare_name else _single_column(lines)
+    return best[1] if best else None
 
 
 def has_bare_decimal_commas(text: str) -> bool:
@@ -123,7 +129,7 @@ def _records(lines: Sequence[str]) -> list[tuple[int, str]]:
     return records
 
 
-def _fit(lines: list[str], delimiter: str) -> tuple[float, Dialect] | None:
+def _fit(lines: Sequence[str], delimiter: str) -> tuple[float, Dialect] | None:
     if delimiter != " " and not any(delimiter in line for line in lines[:_MAX_LINES_ABOVE]):
         return None
     records = _records(lines)[: _MAX_LINES_ABOVE + _LINES_JUDGED]
@@ -227,10 +233,10 @@ def _fit_below(
     short = [row for row in below if 1 < len(row) < named]
     is_ragged = delimiter != " " and counts_steps and len(short) > max(len(below) // 4, 2)
     fitting = full + short if is_ragged else full
-    filled = [[cell for cell in row[:40] if cell.strip().lower() not in MISSING] for row in fitting]
     count_of = sum if delimiter == " " else any
-    numbers = [int(count_of(map(_is_number, row))) for row in filled]
+    numbers = [int(count_of(map(_is_number, row[:40]))) for row in fitting]
     if delimiter == " ":  # Prose has spaces too, so nearly every cell must be a number.
+        filled = [[cell for cell in row[:40] if cell.lower() not in MISSING] for row in fitting]
         share = sum(count >= max(len(row) - 1, 2) for count, row in zip(numbers, filled, strict=True)) / len(
             below
         )

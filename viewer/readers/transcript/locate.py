@@ -102,8 +102,9 @@ class Locator:
             columns = {name: np.array(found).T for name, found in reader.found.items()}
             return [_Printed(name, "step", Points(*each[:2]), each[2]) for name, each in columns.items()]
         assert isinstance(reader, ConsoleReader)
+        lines = reader.point_lines
         return [
-            _Printed(name, part.step_unit, column.points(), reader.point_lines[name])
+            _Printed(name, part.step_unit, column.points(), lines[name])
             for part in reader.parts
             for name, column in part.series.items()
         ]
