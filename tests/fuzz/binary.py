@@ -5,6 +5,7 @@ python -m tests.fuzz.binary -max_total_time=120 [CORPUS_FOLDER]
 
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import atheris
@@ -15,6 +16,7 @@ with atheris.instrument_imports(include=["viewer"]):
     from viewer.readers.decode import ContentError
     from viewer.readers.formats.tensorboard import TensorBoardReader
     from viewer.readers.formats.wandb_binary import WandbReader
+    from viewer.readers.transcript.feeds import FEEDS
 
 from tests.records import framed, wandb_file
 
@@ -28,6 +30,10 @@ def exercise(data):
     if mode & 1:
         reader = WandbReader(Path("run-fuzz.wandb"))
         content = wandb_file(records) if mode & 2 else wandb_file([]) + body
+        transcript = FEEDS["wandb"](reader.path, True, following=False)
+        with suppress(ContentError):
+            transcript.feed(content)
+        transcript.screen.blocks()
     else:
         reader = TensorBoardReader(Path("fuzz/events.out.tfevents.1"))
         content = b"".join(map(framed, records)) if mode & 2 else body

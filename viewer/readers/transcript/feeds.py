@@ -46,8 +46,13 @@ class _TextFeed(Feed):
         super().start()
         self._head = b""
         self._decoder: codecs.IncrementalDecoder | None = None
+        self._ended_in_zeros = False
+
+    def _is_among_zeros(self) -> bool:
+        return self._ended_in_zeros
 
     def feed(self, data: bytes) -> None:
+        self._ended_in_zeros = data.endswith(bytes(16))
         if self._decoder is None:
             self._head += data
             if len(self._head) < (2 if self._head.isascii() else 4):
