@@ -116,7 +116,7 @@ def test_the_shortcut_sheet_opens_on_a_question_mark_and_no_key_has_two_meanings
 
 
 @pytest.mark.qt_no_exception_capture
-def test_an_unexpected_error_shows_once_and_leaves_the_window_working(app, monkeypatch):
+def test_an_unexpected_error_shows_once_and_leaves_the_window_working(app, qtbot, monkeypatch):
     def fail():
         raise KeyError("<b>odd</b>")
 
@@ -124,7 +124,7 @@ def test_an_unexpected_error_shows_once_and_leaves_the_window_working(app, monke
     FailureReporter(app.window).install()
     for _ in range(3):
         QTimer.singleShot(0, fail)
-    app.settle()
+    qtbot.wait(1)  # A real event loop: out of `processEvents`, PySide6 6.9 would raise the error here.
     dialog = app.dialog(FailureDialog)
     dialog.copy_button.click()
     assert all(
