@@ -92,8 +92,20 @@ class Instance:
 
     def serve(self, deliver: Callable[[Delivery], None]) -> None:
         """If this is the first, call `deliver` with each request, from another thread, until `close`."""
-        if self.is_first:
-            threading.Thread(target=self._listen, args=[deliver], name="instance", daemon=True).start()
+        if not self.is_first:
+            return
+        from multiprocessing.connection import Listener
+
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.unlink(self._address)  # Left by a crash.
+        try:
+            self._listener = Listener(self._address, backlog=64)
+        except OSError as error:
+            print(f"runview: later files will open in windows of their own: {error}", file=sys.stderr)
+            self.close()
+            return
+        threading.Thread(target=self._listen, args=[self._listener, deliver], daemon=True).start()
 
     def close(self) -> None:
         if self.is_first and self._lock:
@@ -124,18 +136,7 @@ class Instance:
         conversation.join(deadline - time.time() + 10 * _RETRY_SECONDS)
         return taken.is_set()
 
-    def _listen(self, deliver: Callable[[Delivery], None]) -> None:
-        from multiprocessing.connection import Listener
-
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.unlink(self._address)  # Left by a crash.
-        try:
-            self._listener = listener = Listener(self._address, backlog=64)
-        except OSError as error:
-            print(f"runview: later files will open in windows of their own: {error}", file=sys.stderr)
-            self.close()
-            return
+    def _listen(self, listener: "Listener", deliver: Callable[[Delivery], None]) -> None:
         while self.is_first:
             with suppress(OSError, EOFError, ValueError, TypeError, KeyError), listener.accept() as sender:
                 if sender.poll(1):
