@@ -52,6 +52,7 @@ GROUPS = {
         "libwayland-client.so.0": "libwayland-client0",
         "libwayland-cursor.so.0": "libwayland-cursor0",
     },
+    "packaging": {"objdump": "binutils", "xz": "xz-utils"},
     "testing": {
         "Xvfb": "xvfb",
         "openbox": "openbox",

@@ -13,7 +13,7 @@ from typing import Any
 from viewer.remote import places
 from viewer.remote.address import Address
 from viewer.remote.mirror import Judge, Mirror
-from viewer.remote.state import Connection, Contents, Phase, Question
+from viewer.remote.state import MOST_LISTED, Connection, Contents, Phase, Question
 from viewer.remote.store import Ask, Declined, Store, Trouble, Unreachable, describe
 
 _FIRST_RETRY_SECONDS = 1.0
@@ -21,7 +21,6 @@ _LAST_RETRY_SECONDS = 30.0
 # A command has nobody waiting to see it recover.
 _RETRIES_WITHOUT_FOLLOWING = 3
 _PARTING_SECONDS = 2.0
-_MOST_BROWSED = 5000
 
 
 class Remote:
@@ -37,8 +36,8 @@ class Remote:
         self.is_readable = False
         self.task: asyncio.Task[None] | None = None
 
-    def enter(self, phase: Phase, cause: str = "", retry_at: float | None = None) -> None:
-        self.connection = Connection(str(self.address), phase, cause, retry_at)
+    def enter(self, phase: Phase, cause: str = "") -> None:
+        self.connection = Connection(str(self.address), phase, cause)
 
 
 class Hub:
@@ -118,8 +117,8 @@ class Hub:
                 store = self._store_for(remote.address)
                 await store.connect()
                 remote.mirror = remote.mirror or Mirror(remote.address, store, self._judge)
-                if not failures or remote.connection.phase == "retrying":
-                    remote.enter("fetching")
+                if remote.connection.phase != "retrying" or remote.address.scheme == "ssh":
+                    remote.enter("fetching")  # The others show only at a request whether they are back.
                 await remote.mirror.refresh()
                 places.note_synced(remote.address)
                 remote.enter("connected")
@@ -140,7 +139,8 @@ class Hub:
                     return
                 # A job that is still in the queue has not made its folder yet, so that is retried too.
                 pause = min(_FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 10), _LAST_RETRY_SECONDS)
-                remote.enter("retrying", describe(error), time.time() + pause)
+                url, retry_at = str(remote.address), time.time() + pause
+                remote.connection = Connection(url, "retrying", describe(error), retry_at, not is_lost)
                 if not is_patient:
                     self._settle(remote, shows_copy=is_lost)
                 await asyncio.sleep(pause)
@@ -177,7 +177,7 @@ class Hub:
             return Contents(str(address), error=describe(error))
         folders = tuple(entry.name for entry in entries if entry.is_folder)
         files = tuple((entry.name, entry.size) for entry in entries if not entry.is_folder)
-        return Contents(str(address), folders[:_MOST_BROWSED], files[:_MOST_BROWSED])
+        return Contents(str(address), folders[:MOST_LISTED], files[:MOST_LISTED])
 
     def _store_for(self, address: Address) -> Store:
         if (key := _key_of(address)) not in self._stores:

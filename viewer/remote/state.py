@@ -5,6 +5,8 @@ from typing import Literal
 
 # retrying: the connection was lost. stopped: nothing more is tried until the user asks.
 Phase = Literal["connecting", "fetching", "connected", "retrying", "stopped"]
+# Of the folders in `Contents`, and of the files.
+MOST_LISTED = 5000
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,8 @@ class Connection:
     cause: str = ""
     # Unix seconds.
     retry_at: float | None = None
+    # The trouble is with the path, not the server.
+    is_reachable: bool = False
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ class Commands(QObject):
         self.open_folder = add(
             "Open &Folder…", ["Ctrl+Shift+O"], partial(self._choose, True), "folder-outline"
         )
+        self.open_remote = add("Open Remo&te…", ["Ctrl+Shift+R"], window.remote.browse, "server")
+        self.mirrors = add("Remote M&irrors…", [], window.remote.show_mirrors)
         self.demo = add("Open the De&mo", [], opener.open_demo)
         self.paste = add("&Paste a Path or Log", ["Ctrl+V"], self._paste)
         self.export = add("&Export…", ["Ctrl+E"], self.export_figure, "image-outline")
@@ -49,10 +51,11 @@ class Commands(QObject):
         self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], self.copy_figure)
         self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
         self.record = add("Recor&d This Machine…", ["Ctrl+R"], self._toggle_recording)
+        self.previous = add("Reopen Pre&vious Session", ["Ctrl+Shift+T"], window.keeper.reopen_previous)
         self.save = add("Save &Workspace", ["Ctrl+S"], window.keeper.save)
         self.save_as = add("Save Wor&kspace As…", ["Ctrl+Shift+S"], window.keeper.save_as)
         self.close_run = add("Close &Run", ["Ctrl+W"], window.sidebar.run_list.close_chosen)
-        self.close_all = add("Close &All", ["Ctrl+Shift+W"], opener.close_all)
+        self.close_all = add("Close &All", ["Ctrl+Shift+W"], window.keeper.close_all)
         self.quit = add("&Quit", ["Ctrl+Q"], window.close)
         self.quit.setMenuRole(QAction.MenuRole.QuitRole)
 
@@ -103,6 +106,7 @@ class Commands(QObject):
             action.setEnabled(has_curves)
         for action in (self.export, self.report, self.copy_image):
             action.setEnabled(has_tabs or self._window.hardware.machine is not None)
+        self.previous.setEnabled(self._window.keeper.previous is not None)
         self._run_menu.setEnabled(has_runs)
 
     def export_figure(self, subject: str = "") -> None:
@@ -213,14 +217,14 @@ class Commands(QObject):
         file, view, self._run_menu, help_menu = (
             bar.addMenu(title) for title in ("&File", "&View", "&Run", "&Help")
         )
-        file.addActions([self.open, self.open_folder])
-        self.recent_menu = file.addMenu("Open Recen&t")
+        file.addActions([self.open, self.open_folder, self.open_remote])
+        self.recent_menu = file.addMenu("Open Rece&nt")
         self.recent_menu.aboutToShow.connect(self._list_recent)
         _add_groups(
             file,
-            [self.demo, self.paste],
+            [self.demo, self.paste, self.mirrors],
             [self.export, self.report, self.copy_image, self.snapshot, self.record],
-            [self.save, self.save_as],
+            [self.previous, self.save, self.save_as],
             [self.close_run, self.close_all],
             [self.quit],
         )

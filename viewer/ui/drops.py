@@ -1,15 +1,26 @@
 """Things dropped on the window or pasted into it."""
 
+from urllib.parse import unquote
+
 from PySide6.QtCore import QMimeData, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from viewer.remote.address import is_url, urls_in
 from viewer.ui.text import one_line
 from viewer.ui.theme import LIGHT, Theme, font
 
 
 def local_paths(data: QMimeData) -> list[str]:
     return [url.toLocalFile().rstrip("/") or "/" for url in data.urls() if url.isLocalFile()]
+
+
+def remote_urls(data: QMimeData) -> list[str]:
+    """A file manager quotes the names in an `sftp://` URL, and a web address has to stay quoted."""
+    if not data.urls():
+        return urls_in(data.text())
+    urls = [url.toEncoded().toStdString() for url in data.urls() if not url.isLocalFile()]
+    return [url if url.startswith("http") else unquote(url) for url in urls if is_url(url)]
 
 
 class DropHint(QWidget):

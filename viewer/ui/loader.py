@@ -19,6 +19,9 @@ class Loader(QObject):
     changed = Signal(object)
     previewed = Signal(object)
     workspace_found = Signal(object)
+    asked = Signal(object)
+    browsed = Signal(object)
+    restarted = Signal()
     # Carries a Problem, when no worker can be kept alive.
     failed = Signal(object)
     # From the link's thread.
@@ -89,6 +92,10 @@ class Loader(QObject):
             self.previewed.emit(news)
         elif isinstance(news, messages.WorkspaceFound):
             self.workspace_found.emit(news)
+        elif isinstance(news, messages.Asked):
+            self.asked.emit(news)
+        elif isinstance(news, messages.Browsed):
+            self.browsed.emit(news)
         elif not isinstance(news, Snapshot):
             self._replace_worker(link)
         elif not (self._rest.isActive() and news.status.progress.busy):
@@ -110,6 +117,7 @@ class Loader(QObject):
     def _replace_worker(self, link: Link) -> None:
         self._link = None
         link.close()
+        self.restarted.emit()
         if link.reading is not None:
             self._killers.append(link.reading)
         else:

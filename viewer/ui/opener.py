@@ -15,7 +15,9 @@ from viewer.model.run import Run
 from viewer.model.workspace_file import Document
 from viewer.readers import messages
 from viewer.readers.link import Snapshot
-from viewer.ui.drops import local_paths
+from viewer.remote.address import is_url, public
+from viewer.remote.state import Connection
+from viewer.ui.drops import local_paths, remote_urls
 from viewer.ui.loader import Loader
 from viewer.ui.settings import Settings
 from viewer.ui.workspace import Workspace
@@ -28,6 +30,8 @@ class Opener(QObject):
     recent_changed = Signal()
     # A file that was opened has turned out to be a workspace: its path, and its Document.
     workspace_found = Signal(str, object)
+    # The same, for one that names servers and must wait for the user's word.
+    consent_needed = Signal(str, object)
     cleared = Signal()
 
     def __init__(self, workspace: Workspace, settings: Settings, parent: QObject, cache: bool = True) -> None:
@@ -35,6 +39,7 @@ class Opener(QObject):
         self._workspace, self._settings = workspace, settings
         self.loader = Loader(self, cache)
         self.problems: list[Problem] = []
+        self.connections: Sequence[Connection] = ()
         self._progress = messages.Progress()
         self._from_files: Sequence[Problem] = ()
         self._own: list[Problem] = []
@@ -57,14 +62,15 @@ class Opener(QObject):
         return self._progress if self._user_is_waiting and self.loader.is_busy else None
 
     def open(self, paths: Sequence[str], attach_to: str | None = None) -> None:
-        absolute = [os.path.abspath(os.path.expanduser(path)) for path in paths]
+        absolute = [path if is_url(path) else os.path.abspath(os.path.expanduser(path)) for path in paths]
         if not absolute:
             return
         if attach_to:
             self._workspace.select(attach_to)
         self._open(absolute, attach_to)
-        self._settings.last_folder = os.path.dirname(absolute[0])
-        self.note_recent(absolute)
+        if not is_url(absolute[0]):
+            self._settings.last_folder = os.path.dirname(absolute[0])
+        self.note_recent(list(map(_storable, absolute)))
 
     def open_demo(self) -> None:
         self._open([str(resource("demo"))])
@@ -87,11 +93,13 @@ class Opener(QObject):
 
     def open_data(self, data: QMimeData, attach_to: str | None = None) -> bool:
         """Open what was dropped or pasted. False if it holds neither files nor text."""
-        if paths := local_paths(data):
+        if paths := local_paths(data) + remote_urls(data):
             self.open(paths, attach_to)
         elif data.urls():
             self.report(
-                Problem(data.urls()[0].toString(), "error", "only files on this computer can be opened")
+                Problem(
+                    data.urls()[0].toString(), "error", "this is neither a file nor a URL that can be opened"
+                )
             )
         elif data.text().strip():
             self._request(messages.Paste(data.text()))
@@ -135,7 +143,7 @@ class Opener(QObject):
         self.progressed.emit()
 
     def _open(self, paths: Sequence[str], attach_to: str | None = None) -> None:
-        self._sources |= dict.fromkeys(paths, attach_to)
+        self._sources |= dict.fromkeys(map(_storable, paths), attach_to)
         self._request(messages.Open(tuple(paths), attach_to))
 
     def _note_closing(self, run_ids: set[str]) -> None:
@@ -153,7 +161,8 @@ class Opener(QObject):
     def _take_workspace(self, found: messages.WorkspaceFound) -> None:
         self._sources.pop(found.path, None)
         if isinstance(found.content, Document):
-            self.workspace_found.emit(found.path, found.content)
+            is_remote = any(map(is_url, found.content.sources))
+            (self.consent_needed if is_remote else self.workspace_found).emit(found.path, found.content)
         else:
             self.report(Problem(found.path, "error", found.content))
 
@@ -165,6 +174,7 @@ class Opener(QObject):
 
     def _take(self, snapshot: Snapshot) -> None:
         self._progress, self._from_files = snapshot.status.progress, snapshot.status.problems
+        self.connections = snapshot.status.connections
         if len(snapshot.runs) < len(self._workspace.entries):
             self._tidying.start()
         self._workspace.apply([run for run in snapshot.runs if run.id not in self._to_close])
@@ -190,6 +200,11 @@ class Opener(QObject):
         for problem in fresh if sys.stderr else ():
             print(printable(f"runview: {problem}"), file=sys.stderr)
         self.problems_changed.emit(alert and any(problem.severity != "info" for problem in fresh))
+
+
+def _storable(path: str) -> str:
+    """Only the reading process hears of a password or a signature."""
+    return public(path) if is_url(path) else path
 
 
 def _lineage(file: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from viewer.model.problem import Problem
 from viewer.model.units import count_of, format_share
 from viewer.readers.messages import Progress
 from viewer.ui.controls import quiet_button
+from viewer.ui.remote_status import ConnectionButton
 from viewer.ui.text import ElidedLabel
 from viewer.ui.theme import SMALL_PIXELS
 
@@ -32,9 +33,11 @@ class StatusBar(QStatusBar):
         self.problems_button = quiet_button("Show or hide the problems", text="No problems")
         self.follow_button = quiet_button("Pause or resume following the files")
         self.show_following(True, "")
-        buttons = (self.cancel_button, self.follow_button, self.problems_button)
+        self.connections = ConnectionButton()
+        buttons = (self.cancel_button, self.connections, self.follow_button, self.problems_button)
         for widget in (self.summary, self.progress, *buttons):
             self.addWidget(widget)
+        self.connections.hide()
         self.addWidget(self.notice, 1)
         self.addPermanentWidget(self._hint)
         self._notice_timer = QTimer(self, singleShot=True, interval=_NOTICE_MILLISECONDS)
@@ -44,8 +47,10 @@ class StatusBar(QStatusBar):
         """`progress` is None when nothing is loading."""
         text = count_of(runs, "run") if runs else "No runs open"
         if progress:
-            text += f" · read {progress.files_done:,} of {count_of(progress.files_found, 'file')}"
-            text += ", still searching" if progress.searching else ""
+            if progress.files_found or not progress.fetching:
+                verb = "fetched" if progress.fetching else "read"
+                text += f" · {verb} {progress.files_done:,} of {count_of(progress.files_found, 'file')}"
+                text += ", still searching" if progress.searching else ""
             if progress.bytes_found > _WORTH_COUNTING_BYTES:
                 text += f", {format_share(progress.bytes_done, progress.bytes_found)}"
             self.progress.setRange(0, 0 if progress.searching or not progress.bytes_found else 1000)

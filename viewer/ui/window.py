@@ -1,5 +1,6 @@
 """The main window. It only puts the parts together and decides which of them show."""
 
+import os
 from copy import deepcopy
 from functools import partial
 
@@ -32,6 +33,7 @@ from viewer.ui.panels.system import SystemGrid
 from viewer.ui.panels.tabs import Tabs
 from viewer.ui.panels.welcome import Welcome
 from viewer.ui.recording import Recording
+from viewer.ui.remote import Remote
 from viewer.ui.settings import SettingsFile
 from viewer.ui.sheets import CurveSheet
 from viewer.ui.status import StatusBar
@@ -64,7 +66,7 @@ class MainWindow(QMainWindow):
         self.hardware = HardwarePanel(self.workspace, self.monitor, self.appearance)
         self.problems, self.status = ProblemsPanel(self.appearance), StatusBar()
         self.inspector, self.navigation = Inspector(self.workspace, self), Navigation(self)
-        self.keeper = Keeper(self)
+        self.keeper, self.remote = Keeper(self), Remote(self)
         self.commands = commands = Commands(self)
         buttons = (
             commands.open,
@@ -78,6 +80,7 @@ class MainWindow(QMainWindow):
             [
                 ("Open folder…", commands.open_folder),
                 ("Open file…", commands.open),
+                ("Open remote…", commands.open_remote),
                 ("Try the demo", commands.demo),
                 ("This machine", commands.this_machine),
             ]
@@ -114,6 +117,7 @@ class MainWindow(QMainWindow):
         commands, opener = self.commands, self.opener
         for signal in (self.workspace.changed, self.workspace.selection_changed, self.monitor.sampled):
             signal.connect(self.arrange_panels)
+        self.keeper.file_changed.connect(self.arrange_panels)
         opener.progressed.connect(self._show_progress)
         opener.problems_changed.connect(self._show_problems)
         opener.recent_changed.connect(self._remember)
@@ -169,9 +173,12 @@ class MainWindow(QMainWindow):
         self.problems.setVisible(commands.show_problems.isChecked())
         commands.enable_what_applies(bool(entries), any(entry.has_charts for entry in entries), bool(page))
         selected = self.workspace.selected
+        file = self.keeper.path and os.path.basename(self.keeper.path) + " (edited)" * self.keeper.is_modified
+        title = " – ".join(
+            one_line(part, 80) for part in (selected and selected.name, file, "Runview") if part
+        )
         # Qt reads "[*]" in a title as a placeholder.
-        subject = one_line(selected.name, 80).replace("[*]", "[ * ]") if selected else ""
-        self.setWindowTitle(f"{subject} – Runview" if subject else "Runview")
+        self.setWindowTitle(title.replace("[*]", "[ * ]"))
 
     def _fullest_page(self) -> QWidget | None:
         """None where the hardware panel and the details say everything."""

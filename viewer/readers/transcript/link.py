@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from viewer.readers import children
 from viewer.readers.transcript import messages
+from viewer.readers.transcript.urls import with_paths, with_urls
 
 _PARTING_SECONDS = 0.5
 
@@ -45,13 +46,13 @@ class Link:
         assert self._process.stdin
         with contextlib.suppress(OSError), self._process.stdin as pipe:
             while request := self._outbox.get():
-                messages.write(pipe, request)
+                messages.write(pipe, with_paths(request))
 
     def _read(self) -> None:
         assert self._process.stdout
         try:
             with self._process.stdout as pipe:
                 while isinstance(report := messages.read(pipe), messages.Report):
-                    self._deliver(self, report)
+                    self._deliver(self, with_urls(report))
         finally:
             self._deliver(self, None)
