@@ -54,7 +54,7 @@ def test_a_spike_is_told_once_with_its_numbers():
     assert (spike.kind, spike.severity, spike.metric, spike.step) == ("spike", "warning", "loss", 601)
     assert spike.title == "Loss spike at step 601"
     assert spike.message == (
-        "loss jumps from 2.402 to 9 (×3.7) at step 601, and is back by step 602. "
+        "loss jumps from 2.402 to 9 (×3.7), peaking at step 601, and is back by step 602. "
         "grad_norm spikes with it, to 500."
     )
     assert 400 < spike.stretch[0] < 601 < spike.stretch[1] < 800

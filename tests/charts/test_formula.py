@@ -17,7 +17,7 @@ RUN = run_of(
         "p(<eos>) rate": ([1, 2], [0, 10]),
     },
 )
-KNOWN = metrics_of([RUN]).keys()
+KNOWN = metrics_of([RUN])
 
 
 def points(text):
@@ -43,6 +43,20 @@ def points(text):
 )
 def test_arithmetic(text, values):
     assert list(points(text).values()) == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("eval_loss-loss", [3, 4]),
+        ("abs(loss -eval_loss)", [3, 4]),
+        ("val/loss/train_loss", [2.5, 3]),
+        ("eval_loss/train/loss", [2.5, 3]),
+        ("loss/loss", [1] * 4),
+    ],
+)
+def test_an_operator_with_no_spaces_is_no_part_of_a_name(text, values):
+    assert list(points(text).values()) == values
 
 
 def test_metrics_at_different_steps_meet_at_the_sparser_s_and_neither_is_extended():

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtWidgets import QDialog
 
 from tests.logs import metadata, write_json
-from tests.ui.driver import CONTROL, write_run
+from tests.ui.driver import CONTROL, SHIFT, write_run
 from viewer import open_runs
 from viewer.analysis.fields import Field
 from viewer.charts.custom import CustomChart
@@ -75,7 +75,7 @@ def test_the_window_reopens_as_it_was_left(launch, project):
     arrange(first, project)
     first.window.close()
     second = launch()
-    second.window.keeper.resume(whole=True)
+    second.window.keeper.resume()
     assert_arranged(second)
     assert second.window.opener.problems == []
 
@@ -86,7 +86,7 @@ def test_a_launch_on_other_files_starts_afresh_but_keeps_names_and_notes(launch,
     first.window.close()
     for path, names in ((project / "runs/c", ["c"]), (project / "runs/a", ["baseline"])):
         later = launch()
-        later.window.keeper.resume(whole=False)
+        later.window.keeper.resume([str(path)])
         later.open(path)
         assert (later.names, later.window.state.x_range) == (names, None)
         later.window.close()
@@ -94,6 +94,7 @@ def test_a_launch_on_other_files_starts_afresh_but_keeps_names_and_notes(launch,
 
 def test_a_saved_workspace_moves_with_its_runs_whatever_it_is_called(app, project, tmp_path):
     arrange(app, project)
+    app.window.state.set_y_range("loss", (0, 1))
     app.press("S", CONTROL)
     app.choose_file(project / "paper")
     app.wait((project / "paper.runview").exists)
@@ -132,7 +133,7 @@ def test_a_damaged_or_newer_file_is_told_and_never_overwritten(app, project, tex
     last, own = config_dir() / "last.runview", project / "own.runview"
     for path in (last, own):
         path.write_text(text)
-    app.window.keeper.resume(whole=True)
+    app.window.keeper.resume()
     app.open(project / "runs/a", own)
     assert [cause in problem.message for problem in app.window.opener.problems] == [True, True]
     assert app.names == ["a"]
@@ -154,3 +155,47 @@ def test_nonsense_in_the_view_gives_the_defaults(app, project):
             {},
             "range",
         )
+
+
+def test_a_glance_at_something_else_loses_nothing(launch, project):
+    first = launch()
+    arrange(first, project)
+    first.window.close()
+    for path in (project / "runs/c", project / "runs"):
+        later = launch()
+        later.window.keeper.resume([str(path)])
+        later.open(path)
+        assert (bool(later.window.state.custom), later.window.state.x_range) == (path.name == "runs", None)
+        if path.name == "c":
+            later.press("T", CONTROL | SHIFT)
+            assert_arranged(later)
+        later.window.close()
+
+
+def test_unsaved_changes_show_in_the_title_and_outlive_opening_another_workspace(app, project):
+    app.open(path := shutil.copy(SAMPLE, project))
+    assert_arranged(app)
+    assert app.window.windowTitle() == "Step=100 – workspace-v1.runview – Runview"
+    app.workspace.annotate(app.workspace.selected.run.id, "not saved")
+    assert "workspace-v1.runview (edited)" in app.window.windowTitle()
+    app.open(path)
+    app.wait(lambda: app.workspace.selected and not app.workspace.selected.note)
+    assert_arranged(app)
+    app.press("T", CONTROL | SHIFT)
+    app.wait(lambda: app.workspace.selected and app.workspace.selected.note == "not saved")
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_closing_everything_drops_the_zoom_and_the_filter(app, project, at_once):
+    arrange(app, project)
+    if at_once:
+        app.press("W", CONTROL | SHIFT)
+    else:
+        app.window.opener.close(list(app.workspace.entries))
+        app.settle()
+    assert (app.window.state.x_range, app.workspace.lineup.filter) == (None, "")
+
+
+def test_a_run_that_is_opened_along_with_a_workspace_stays(app, project, tmp_path):
+    app.open(write_run(tmp_path / "other"), shutil.copy(SAMPLE, project))
+    app.wait(lambda: len(app.workspace.entries) == 3 and not app.loader.is_busy)

@@ -1,6 +1,6 @@
 """Charts that the user makes: several metrics on one, or series derived from them."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -22,13 +22,13 @@ class CustomChart:
         return Metric(key, "other", [self.title or ", ".join(self.formulas)], None, members=self.formulas)
 
     def derive(
-        self, runs: Sequence[ShownRun], known_keys: Set[str], dark: bool
+        self, runs: Sequence[ShownRun], known: Mapping[str, Metric], dark: bool
     ) -> tuple[list[ShownRun], list[str]]:
         """The runs with the formulas for series, and what is wrong with any formula."""
         formulas, complaints = [], []
         for text in self.formulas:
             try:
-                formulas.append(parse_formula(text, known_keys))
+                formulas.append(parse_formula(text, known))
             except FormulaError as error:
                 complaints.append(f"{text}: {error}")
         derived = [replace(shown, run=_derived(shown.run, formulas)) for shown in runs]

@@ -1,13 +1,13 @@
 """Derived series such as `exp(loss)` or `eval_loss - loss`. The text is parsed, and never run as Python."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from viewer.charts.catalogue import names_in
+from viewer.charts.catalogue import Metric, names_in
 from viewer.model.buffer import Floats
 from viewer.model.roles import metric_key
 from viewer.model.run import Run
@@ -73,20 +73,25 @@ class Formula:
         return Series(at.steps, values, at.times, sparsest.role) if len(at) else None
 
 
-def parse_formula(text: str, known_keys: Set[str]) -> Formula:
-    """`known_keys` are the metrics that there are. They tell `train/loss` from a division."""
+def parse_formula(text: str, known: Mapping[str, Metric]) -> Formula:
+    """The metrics that there are tell `train/loss` from a division."""
     text = text.strip()
-    if metric_key(text) in known_keys and not re.search(r"^[-+]|\s[-+*/]\s", text):
+    if _is_logged(text, known):
         return Formula(text, (text,), lambda columns: columns[text])
     if len(text) > _LONGEST:
         raise FormulaError(f"it is longer than {_LONGEST} characters")
-    parser = _Parser(text, known_keys)
+    parser = _Parser(text, known)
     term = parser.expression(0)
     if parser.rest:
         raise FormulaError(f"an operator is missing before “{parser.rest}”")
     if not parser.metrics:
         raise FormulaError("it names no metric")
     return Formula(text, tuple(dict.fromkeys(parser.metrics)), term)
+
+
+def _is_logged(name: str, known: Mapping[str, Metric]) -> bool:
+    """Under exactly this spelling."""
+    return (metric := known.get(metric_key(name))) is not None and name in metric.names
 
 
 def _series_named(run: Run, name: str) -> Series | None:
@@ -103,8 +108,8 @@ def _values_at(series: Series, steps: Floats) -> Floats:
 
 
 class _Parser:
-    def __init__(self, text: str, known_keys: Set[str]) -> None:
-        self.rest, self._known_keys = text, known_keys
+    def __init__(self, text: str, known: Mapping[str, Metric]) -> None:
+        self.rest, self._known = text, known
         self.metrics: list[str] = []
 
     def expression(self, least_binding: int) -> _Term:
@@ -142,14 +147,15 @@ class _Parser:
         word, long_word = _WORD.match(self.rest), _LONG_WORD.match(self.rest)
         if not (word and long_word):
             raise FormulaError(f"a value is missing {f'before “{self.rest}”' if self.rest else 'at the end'}")
-        starts = (long_word[0][: found.end()] for found in _WORD.finditer(long_word[0]))
-        return max(
-            (start for start in starts if metric_key(start) in self._known_keys), key=len, default=word[0]
-        )
+        starts = [long_word[0][: found.end()] for found in _WORD.finditer(long_word[0])]
+        if logged := [start for start in starts if _is_logged(start, self._known)]:
+            return logged[-1]
+        # Another spelling, such as `train/loss` for `loss`. The shortest, since `loss/loss` has that key too.
+        return next((start for start in starts if metric_key(start) in self._known), word[0])
 
     def _metric(self, name: str) -> _Term:
         if name != _STEP:
-            if metric_key(name) not in self._known_keys and name != "epoch":
+            if metric_key(name) not in self._known and name != "epoch":
                 raise FormulaError(f"no run has a metric “{name}”")
             self.metrics.append(name)
         return lambda columns: columns[name]

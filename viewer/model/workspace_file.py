@@ -56,13 +56,17 @@ class Document:
         ]
 
 
+def is_marked(start: str) -> bool:
+    return bool(re.search(rf'"{_MARK}"\s*:', start[:4096]))
+
+
 def is_workspace(path: Path) -> bool:
     """By content, or else by name, so that a damaged one is still told as such."""
     try:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            return path.suffix == SUFFIX or bool(re.search(rb'"%s"\s*:' % _MARK.encode(), file.read(4096)))
+            return path.suffix == SUFFIX or is_marked(file.read(4096).decode(errors="replace"))
     except (OSError, ValueError):
         return False
 

@@ -131,6 +131,7 @@ def _sort_entries(entries: list[os.DirEntry[str]], listing: Listing) -> list[os.
     return sorted((f for f in folders if f.name not in skipped), key=lambda f: natural_order(f.name))
 
 
-def natural_order(name: str) -> list[tuple[str, int]]:
-    """`checkpoint-500` comes before `checkpoint-1000`."""
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,30})", name.lower())]
+def natural_order(name: str) -> list[tuple[str, float]]:
+    """`checkpoint-500` comes before `checkpoint-1000`, and `lr0.0001` before `lr0.001`."""
+    pieces = re.findall(r"(\D*)((?<!\.)(?<!v)0\.\d{1,30}|\d{0,30})", name.lower())
+    return [(text, float(digits) if "." in digits else int(digits or -1)) for text, digits in pieces]

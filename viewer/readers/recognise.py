@@ -1,5 +1,6 @@
 """Which format reads a file."""
 
+from viewer.model import workspace_file
 from viewer.readers.decode import NoCurves
 from viewer.readers.formats import FORMATS
 from viewer.readers.formats.console import ConsoleReader
@@ -16,6 +17,8 @@ def format_of(sample: Sample) -> type[Reader] | None:
     """May raise NoCurves."""
     if sample.is_blank:
         return None
+    if workspace_file.is_marked(sample.text or ""):
+        raise NoCurves("a Runview workspace, which opens when it is named by itself")
     if sample.rule.pattern and sample.text:
         return next((kind for kind in _WRAPPED_OUTPUT if kind.recognises(sample)), ConsoleReader)
     return next((kind for kind in FORMATS if kind.recognises(sample)), None)

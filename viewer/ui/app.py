@@ -77,9 +77,9 @@ def show_window(
     window = MainWindow(cache)
     FailureReporter(window).install()
     window.opener.loader.start()
-    window.keeper.resume(whole=keeps_session and not (paths or demo))
     if not keeps_session:
         window.keeper.stop_remembering()
+    window.keeper.resume(paths if paths or demo or not keeps_session else None)
     window.opener.open(paths)
     if demo:
         window.opener.open_demo()

@@ -24,6 +24,7 @@ class Entry:
     matches: bool = True
     field_colour: Colour | None = None
     group: str = ""
+    group_rank: int = 0
     # None until the run has been looked at.
     findings: tuple[Finding, ...] | None = None
     sightings: Sightings = field(default_factory=Sightings)

@@ -1,19 +1,21 @@
 """Saving and restoring workspaces: the user's own files, and the one that the window reopens with."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
-from viewer.locations import cache_dir, config_dir, write_atomically
+from viewer.locations import cache_dir
 from viewer.model import workspace_file
 from viewer.model.problem import Problem
 from viewer.model.workspace_file import Document, Looks, WorkspaceError
+from viewer.ui import sessions
 from viewer.ui.dialogs.files import choose_to_save
-from viewer.ui.saved_view import restore_view, view_of
+from viewer.ui.saved_view import restore_view, view_of, without_detours
 
 if TYPE_CHECKING:
     from viewer.ui.window import MainWindow
@@ -23,12 +25,20 @@ _MOST_REMEMBERED = 500
 
 
 class Keeper(QObject):
+    file_changed = Signal()
+    _previous_ready = Signal(str)
+
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self._window, self._workspace, self._opener = window, window.workspace, window.opener
         # The file that Save writes to.
         self.path: str | None = None
-        self._last_path: Path | None = config_dir() / f"last{workspace_file.SUFFIX}"
+        self._last_path: Path | None = sessions.last_path()
+        self.is_modified = False
+        # The session that was displaced last.
+        self.previous: Path | None = None
+        self._settled_sources: set[str] = set()
+        self._previous_ready.connect(self._open_previous)
         self._last_saved: Document | None = None
         # A restored workspace's runs that have not turned up. They are kept for when they do.
         self._awaited: dict[str, Looks] = {}
@@ -43,23 +53,40 @@ class Keeper(QObject):
         self._opener.workspace_found.connect(self._open)
         self._opener.cleared.connect(self._forget)
 
-    def resume(self, whole: bool) -> None:
-        """Come back as the window was left. If not `whole`, only recall the runs' names and notes."""
-        if self._last_path is None or not self._last_path.exists():
-            return
-        try:
-            last = workspace_file.load(self._last_path)
-        except WorkspaceError as error:
-            self._opener.report(
-                Problem(str(self._last_path), "warning", f"not used, and left as it is: {error}")
-            )
+    def resume(self, paths: Sequence[str] | None = None) -> None:
+        """Come back as the window was left. If `paths` are about to open instead, as they were last seen."""
+        last = self._load_own(self._last_path) if self._last_path else None
+        if last is None and self._last_path and self._last_path.exists():
             self._last_path = None
+        last = last or Document()
+        personal = {run_id: looks for run_id, looks in last.runs.items() if _is_personal(looks)}
+        self._workspace.absent |= last.remembered | personal
+        self.previous = next(iter(sessions.shelved()), None)
+        self.file_changed.emit()
+        if paths is None:
+            if last.sources:
+                self._restore(last, str(sessions.last_path()))
             return
-        self._workspace.absent |= last.remembered | {
-            i: each for i, each in last.runs.items() if _is_personal(each)
-        }
-        if whole and last.sources:
-            self._restore(last, str(self._last_path))
+        wanted = sessions.shelf_path(os.path.abspath(os.path.expanduser(path)) for path in paths)
+        is_same = sessions.shelf_path_of(last) == wanted
+        if not is_same:
+            self._shelve(last)
+        if earlier := last if is_same else self._load_own(wanted):
+            # The runs may have grown since, and whoever names a folder wants to see all of it.
+            self._workspace.recall(
+                {run_id: replace(each, visible=True) for run_id, each in earlier.runs.items()}
+            )
+            restore_view(without_detours(earlier.view), self._workspace, self._window.state)
+            self._window.compare.restore_state(earlier.view.get("compare"))
+
+    def close_all(self) -> None:
+        self._shelve(self.document())
+        self._opener.close_all()
+
+    def reopen_previous(self) -> None:
+        if previous := self.previous:
+            # After whatever is still being written.
+            self._window.background.write(None, partial(self._previous_ready.emit, str(previous)))
 
     def stop_remembering(self) -> None:
         """Another window writes the last workspace."""
@@ -68,10 +95,12 @@ class Keeper(QObject):
     def remember(self) -> None:
         self._autosave.stop()
         absent = [item for item in self._workspace.absent.items() if _is_personal(item[1])]
-        document = replace(self.document(), remembered=dict(absent[-_MOST_REMEMBERED:]))
+        document = self.document()
+        view = document.view | {"file": self.path, "modified": self.is_modified}
+        document = replace(document, remembered=dict(absent[-_MOST_REMEMBERED:]), view=view)
         if self._last_path and document != self._last_saved:
             self._last_saved = document
-            self._window.background.write(None, partial(_write, document, self._last_path, private=True))
+            self._window.background.write(None, partial(sessions.write, document, self._last_path))
 
     def save(self) -> None:
         if self.path:
@@ -87,8 +116,11 @@ class Keeper(QObject):
 
     def save_to(self, path: str) -> None:
         self.path = path
-        self._window.background.write(path, partial(_write, self.document(), Path(path)), f"Saved {path}")
+        self._window.background.write(
+            path, partial(sessions.write, self.document(), Path(path)), f"Saved {path}"
+        )
         self._opener.note_recent([path])
+        self._set_modified(False)
 
     def document(self) -> Document:
         window, workspace = self._window, self._workspace
@@ -105,23 +137,52 @@ class Keeper(QObject):
             view=view_of(workspace, window.state) | {"tab": tab, "compare": window.compare.saved_state()},
         )
 
+    def _load_own(self, path: Path) -> Document | None:
+        try:
+            return workspace_file.load(path) if path.exists() else None
+        except WorkspaceError as error:
+            self._opener.report(Problem(str(path), "warning", f"not used, and left as it is: {error}"))
+            return None
+
+    def _shelve(self, document: Document) -> None:
+        if document.sources:
+            self.previous = sessions.shelf_path_of(document)
+            self._window.background.write(None, partial(sessions.shelve, document))
+            self.file_changed.emit()
+
+    def _open_previous(self, path: str) -> None:
+        self._opener.reopen({path: None}, list(self._opener.closed))
+
     def _open(self, path: str, document: Document) -> None:
+        current = self.document()
+        # Whatever was opened in the same breath as the workspace stays.
+        company = {each: to for each, to in current.sources.items() if each not in self._settled_sources}
+        if self._workspace.entries and len(company) < len(current.sources):
+            self._shelve(current)
+            self._window.status.tell("File > Reopen Previous Session brings back what was open")
         self._opener.close_all()
-        self._restore(document, path)
-        self.path = path
+        self._restore(replace(document, sources=document.sources | company), path)
 
     def _restore(self, document: Document, path: str) -> None:
         self._awaited, self._restoring = dict(document.runs), (document, path)
         self._workspace.recall(document.runs)
         restore_view(document.view, self._workspace, self._window.state)
         self._window.compare.restore_state(document.view.get("compare"))
+        own_file = document.view.get("file")
+        self.path = path if not sessions.is_own(path) else own_file if isinstance(own_file, str) else None
+        self._set_modified(sessions.is_own(path) and document.view.get("modified") is True)
         self._opener.reopen(document.sources, document.closed)
 
     def _follow_loading(self) -> None:
         workspace, tabs = self._workspace, self._window.tabs
         for run_id in self._awaited.keys() & workspace.entries.keys():
             del self._awaited[run_id]
-        if self._restoring is None or self._opener.loader.is_busy:
+        if self._opener.loader.is_busy:
+            return
+        had_sources, self._settled_sources = bool(self._settled_sources), set(self._opener.sources_of([]))
+        if self._restoring is None:
+            if had_sources and not (self._settled_sources or workspace.entries):
+                self._forget()
             return
         (document, path), self._restoring = self._restoring, None
         if document.selected in workspace.entries:
@@ -130,20 +191,23 @@ class Keeper(QObject):
         self._opener.report(*document.missing(path, workspace.entries))
 
     def _forget(self) -> None:
-        self._awaited, self._restoring, self.path = {}, None, None
-        self._plan_autosave()
+        """A zoom or a filter that suited the closed runs would hide the next ones."""
+        state = self._window.state
+        self._awaited, self._restoring, self.path, self._settled_sources = {}, None, None, set()
+        lasting = {key: view_of(self._workspace, state)[key] for key in ("pinned", "flipped")}
+        restore_view(lasting, self._workspace, state)
+        self._set_modified(False)
+
+    def _set_modified(self, modified: bool) -> None:
+        self.is_modified = modified
+        self.file_changed.emit()
 
     def _plan_autosave(self) -> None:
+        if self.path and not (self.is_modified or self._restoring):
+            self._set_modified(True)
         if not self._autosave.isActive():
             self._autosave.start()
 
 
 def _is_personal(looks: Looks) -> bool:
     return bool(looks.given_name or looks.note or isinstance(looks.colour, str))
-
-
-def _write(document: Document, path: Path, private: bool = False) -> None:
-    if private:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    workspace_file.check_replaceable(path)
-    write_atomically(path, workspace_file.dump(document, path))

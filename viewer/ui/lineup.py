@@ -50,7 +50,7 @@ class Lineup:
         field = self.group_by or self.colour_by
         if field is None:
             for entry in entries:
-                entry.field_colour, entry.group = None, ""
+                entry.field_colour, entry.group, entry.group_rank = None, "", 0
             return []
         values = [_comparable(field.value(entry.run, flipped)) for entry in entries]
         distinct = sorted({v for v in values if v is not None}, key=lambda v: (isinstance(v, str), v))
@@ -61,10 +61,13 @@ class Lineup:
         }
         colours[None] = HUE_NAMES.index("Grey")
         texts: dict[Value | None, str] = {value: field.format(value) for value in distinct}
+        ranks: dict[Value | None, int] = {value: rank for rank, value in enumerate(distinct)}
         for entry, value in zip(entries, values, strict=True):
             entry.field_colour = colours[value]
             group = f"no {field.label}" if value is None else f"{field.label}={texts[value]}"
-            entry.group = group if self.group_by else ""
+            entry.group, entry.group_rank = (
+                (group, ranks.get(value, len(ranks))) if self.group_by else ("", 0)
+            )
         listed = [distinct[round(n * (len(distinct) - 1) / 4)] for n in range(5)] if is_ramp else distinct
         return [(colours[value], texts[value]) for value in listed] + [(colours[None], "none")] * (
             None in values

@@ -37,6 +37,12 @@ def view_of(workspace: Workspace, state: ChartState) -> dict[str, Any]:
     }
 
 
+def without_detours(view: dict[str, Any]) -> dict[str, Any]:
+    """Whatever would hide a part of the data is left out."""
+    detours = ("x_range", "y_ranges", "maximised", "run_filter", "metric_filter")
+    return {key: value for key, value in view.items() if key not in detours}
+
+
 def restore_view(view: dict[str, Any], workspace: Workspace, state: ChartState) -> None:
     workspace.flipped = frozenset(_texts(view.get("flipped")))
     workspace.lineup = Lineup(

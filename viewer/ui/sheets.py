@@ -121,7 +121,7 @@ class CurveSheet(Sheet):
     def _derive(
         self, key: str, chart: CustomChart, builder: ChartBuilder, most_new_points: int
     ) -> tuple[ChartSpec, list[str]]:
-        runs, complaints = chart.derive(self._runs, self.metrics.keys() - self._custom.keys(), self._dark)
+        runs, complaints = chart.derive(self._runs, self.metrics, self._dark)
         spec = self._build(chart.as_metric(key), runs, builder, most_new_points)
         by_series = any(shown.run.id in chart.formulas for shown in runs)
         return replace(spec, needs_key=True) if by_series else spec, complaints

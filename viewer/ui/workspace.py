@@ -57,6 +57,10 @@ class Workspace(QObject):
     def selected(self) -> Entry | None:
         return self.entries.get(self._selected_id or "")
 
+    def listed(self) -> list[Entry]:
+        """Those that pass the filter, with each group's together."""
+        return sorted((e for e in self.entries.values() if e.matches), key=lambda entry: entry.group_rank)
+
     def shown(self, theme: Theme, short: bool = True) -> list[ShownRun]:
         return [
             ShownRun(
@@ -65,7 +69,7 @@ class Workspace(QObject):
                 resolve_colour(entry.colour, theme.is_dark),
                 entry.group,
             )
-            for entry in self.entries.values()
+            for entry in self.listed()
             if entry.visible
         ]
 

@@ -264,7 +264,7 @@ def _told(
     def described(spike: Spike) -> str:
         size = change(curve.sign * spike.level, curve.sign * spike.peak)
         text = f"jumps from {curve.shown(spike.level)} to {curve.shown(spike.peak)} ({size})"
-        text += f" at {subject.at(spike.peak_step)}, and "
+        text += f", peaking at {subject.at(spike.peak_step)}, and "
         text += "has not come back yet." if spike.back is None else f"is back by {subject.at(spike.back)}."
         if gradient and (along := [other.peak for other in of_gradient if _coincide(curve, spike, other)]):
             text += f" {gradient.name} spikes with it, to {gradient.shown(max(along))}."

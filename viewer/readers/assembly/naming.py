@@ -110,7 +110,10 @@ def _distinguished(same: list[Run]) -> list[str]:
     places = _differing([Path(run.path).parts for run in same])
     telling = ["/".join(filter(is_telling, place)) for place in places]
     files = _differing([Path(run.files[0]).parts for run in same])
+    # One folder is often enough, and one that only repeats the name adds nothing.
+    outermost = [step if (step := label.partition("/")[0]) != same[0].name else "" for label in telling]
     choices = (
+        outermost,
         telling,
         _differing_settings(same),
         ["/".join(map(_shortened, place)) for place in places],

@@ -101,7 +101,7 @@ class RunModel(QAbstractTableModel):
 
     def _synchronise(self) -> None:
         """Rows are added and removed one stretch at a time, so the selection and an open editor survive."""
-        wanted = [entry for entry in self._workspace.entries.values() if entry.matches]
+        wanted = self._workspace.listed()
         staying = set(wanted)
         for first, last in reversed(_stretches([entry not in staying for entry in self.entries])):
             self.beginRemoveRows(_ROOT, first, last)

@@ -22,6 +22,7 @@ from viewer.ui.icons import swatch
 from viewer.ui.panels.run_model import BADGE, LOSS, NAME, STATE, STEP, RunModel, cell_text, troubles
 from viewer.ui.workspace import Workspace
 
+_ROOT = QModelIndex()
 _TICK_BOX_WIDTH, _ICON_WIDTH = 26, 20
 
 
@@ -154,6 +155,9 @@ class RunList(QTreeView):
             longest = max((len(cell_text(entry, column)) for entry in sample), default=0)
             self.setColumnHidden(column, not longest)
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance("0") * max(longest, 4) + 10)
+        for row, entry in enumerate(self.runs.entries):
+            if self.isFirstColumnSpanned(row, _ROOT) == entry.has_charts:
+                self.setFirstColumnSpanned(row, _ROOT, not entry.has_charts)
         self.updateGeometry()
         self._show_selection()
 
