@@ -17,6 +17,7 @@ BENCHMARKS = (
     "scale",
     "cache",
     "following",
+    "remote",
     "drawing",
     "responsiveness",
     "console_tab",

@@ -45,7 +45,7 @@ def read_runs(paths: Sequence[str], cache: bool = True) -> tuple[list[Run], list
             unusable + library.problems(),
         )
     for path, document in workspaces.items():
-        problems += document.missing(path, {run.id for run in runs})
+        problems += document.missing(path, {name for run in runs for name in (run.id, *run.files)}).values()
     print_problems(problems)
     return runs, problems
 

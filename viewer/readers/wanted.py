@@ -72,6 +72,8 @@ class LogJudge:
                 head = zlib.decompressobj(wbits=31).decompress(head, LONG_SAMPLE_BYTES)
                 local = local.with_suffix("") if local.suffix.lower() == ".gz" else local
             sample = _Head(local, chosen, rule, head)
+            if not head.strip(b"\0"):  # A log that was emptied while open has zeros only at first.
+                return bool(_OUTPUT_NAME.fullmatch(local.name))
             # Output is wanted with or without curves, and a named text may yet be given a rule.
             if (sample.text and (chosen or _OUTPUT_NAME.fullmatch(local.name))) or is_recognised(sample):
                 return True

@@ -47,12 +47,14 @@ class ObjectStore(Store):
         self.poll_seconds = _POLL_SECONDS.get(address.scheme, 5.0)
         self._system: Any = None
         self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._turn = asyncio.Lock()
         self._is_anonymous = False
         # Each library caches listings, and would show a stale one for ever. The Hub's has its own switch.
         self._fresh = {"refresh": True, "expand_info": True} if address.scheme == "hf" else {}
 
     async def connect(self) -> None:
-        self._system = self._system or await self._call(self._start)
+        async with self._turn:
+            self._system = self._system or await self._call(self._start)
 
     async def close(self) -> None:
         self._system = None
@@ -86,7 +88,7 @@ class ObjectStore(Store):
     def _name(self, path: str) -> str:
         return self._address.authority + path
 
-    def _start(self) -> Any:
+    def _start(self, **more: bool) -> Any:
         scheme = self._address.scheme
         extra, module = _EXTRAS[scheme]
         try:
@@ -96,7 +98,9 @@ class ObjectStore(Store):
             raise Refused(
                 f"{scheme}:// needs an extra. Install it with: pip install 'runview[{extra}]'"
             ) from None
-        system = fsspec.filesystem(scheme, skip_instance_cache=True, **self._options(fsspec.config.conf))
+        system = fsspec.filesystem(
+            scheme, skip_instance_cache=True, **more, **self._options(fsspec.config.conf)
+        )
         if scheme in ("s3", "gs"):
             system.retries = 2  # The mirror tries again itself, and says so meanwhile.
         return system
@@ -111,19 +115,22 @@ class ObjectStore(Store):
                 "retries": {"max_attempts": 1},
                 "max_pool_connections": _AT_ONCE,
             } | own
-        return options | ({"anon": True} if self._is_anonymous else {})
+        return options
 
     async def _call(self, job: Callable[[], Result]) -> Result:
+        was_anonymous = self._is_anonymous
         try:
             async with self._slots:
                 return await _in_thread(job)
         except Refused:
             raise
         except Exception as error:
-            if type(error).__name__ != "NoCredentialsError" or self._is_anonymous:
+            if type(error).__name__ != "NoCredentialsError" or was_anonymous:
                 raise self._explained(error) from None
-        self._is_anonymous = True  # The bucket may be public.
-        self._system = await self._call(self._start)
+        async with self._turn:
+            if not self._is_anonymous:  # The bucket may be public.
+                self._system = await _in_thread(lambda: self._start(anon=True))
+                self._is_anonymous = True
         return await self._call(job)
 
     def _explained(self, error: Exception) -> Exception:
@@ -158,7 +165,6 @@ class WebStore(ObjectStore):
         super().__init__(address)
         # All of it, from a server that gives no size or no ranges.
         self._whole: bytes | None = None
-        self._turn = asyncio.Lock()
 
     async def stat(self, path: str) -> Entry:
         self._whole = None

@@ -137,6 +137,17 @@ class Opener(QObject):
         self.loader.send(messages.DismissProblems())
         self._gather_problems()
 
+    def withdraw(self, problems: Sequence[Problem]) -> None:
+        self._own = [problem for problem in self._own if problem not in problems]
+        self._gather_problems()
+
+    def drop_barren_sources(self) -> None:
+        """Those that no open run came from."""
+        files = (file for entry in self._workspace.entries.values() for file in entry.run.files)
+        fruitful = {place for file in files for place in _lineage(file)}
+        self._sources = {path: to for path, to in self._sources.items() if path in fruitful}
+        self.dismiss_problems()
+
     def report(self, *problems: Problem) -> None:
         self._own += problems
         self._gather_problems(alert=True)

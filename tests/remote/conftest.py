@@ -1,0 +1,1 @@
+from tests.remote.fixtures import no_real_credentials, sshd  # noqa: F401

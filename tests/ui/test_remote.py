@@ -1,0 +1,110 @@
+import json
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit
+
+from tests.remote.fixtures import asking_server, no_real_credentials, sshd  # noqa: F401
+from tests.servers import write_log
+from viewer.locations import config_dir
+from viewer.remote import places
+from viewer.ui.dialogs.remote_browser import RemoteBrowser
+from viewer.ui.dialogs.remote_mirrors import MirrorsDialog
+from viewer.ui.dialogs.remote_prompts import ConsentDialog, QuestionDialog
+
+# ruff: noqa: F811
+
+
+def rows(tree):
+    return [tree.topLevelItem(row).text(0) for row in range(tree.topLevelItemCount())]
+
+
+def enter(app, tree, name):
+    app.wait(lambda: name in rows(tree))
+    tree.setFocus()
+    tree.setCurrentItem(tree.topLevelItem(rows(tree).index(name)))
+    QTest.keyClick(tree, Qt.Key.Key_Return)
+
+
+def test_browse_open_follow_lose_the_server_and_clear(sshd, app):
+    log = write_log(sshd.home / "runs" / "a" / "metrics.jsonl", range(3))
+    (log.parent / "slurm-1.out").write_text("Starting on node7\n")
+    app.press("R", Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
+    browser, status = app.dialog(RemoteBrowser), app.window.status.connections
+    enter(app, browser.places, "cluster")
+    enter(app, browser.entries, "runs")
+    app.wait(lambda: rows(browser.entries) == ["a"])
+    browser.open_button.click()
+    app.settle()
+    url = f"ssh://cluster{sshd.home.resolve()}/runs"
+    assert (app.entry("a").run.files, app.window.settings.recent) == ((f"{url}/a/metrics.jsonl",), [url])
+    assert (status.text().strip(), sshd.connections) == ("Connected to cluster", 1)
+
+    app.show_tab("Console")
+    app.wait(lambda: len(app.window.console.shown))
+    assert url in app.window.console.choice.toolTip()
+
+    sshd.is_down = True
+    sshd.kill()
+    app.wait(lambda: "No connection to cluster · retrying" in status.text())
+    write_log(log, [3])
+    sshd.is_down = False
+    status.click()
+    app.wait(lambda: app.entry("a").run.last_step == 3 and not app.window.opener.problems)
+
+    app.window.opener.close([app.entry("a").run.id])
+    app.wait(status.isHidden)
+    app.window.commands.mirrors.trigger()
+    mirrors = app.dialog(MirrorsDialog)
+    app.wait(lambda: rows(mirrors.list) == ["ssh://cluster"])
+    mirrors.clear_button.click()
+    app.wait(lambda: mirrors.total.text() == "Nothing is mirrored")
+    assert places.usage() == []
+    mirrors.accept()
+
+
+def test_a_pasted_url_asks_in_dialogs_and_no_secret_is_kept(tmp_path, app):
+    write_log(tmp_path / "root" / "run" / "metrics.jsonl", range(3))
+    with asking_server(tmp_path / "root", tmp_path / "ssh_config"):
+        app.paste("ssh://ada:in-the-url@secure/run")
+        trust = app.dialog(QuestionDialog)
+        assert "SHA256:" in trust.text.text()
+        trust.accept_button.click()
+        for answer in ("hunter2", "123456"):
+            dialog = app.dialog(QuestionDialog)
+            assert dialog.field.echoMode() == QLineEdit.EchoMode.Password
+            shown = dialog.text.text(), dialog.text.textFormat()
+            dialog.field.setText(answer)
+            dialog.accept_button.click()
+        assert (shown[0][:12], shown[1]) == ("<b>Check</b>", Qt.TextFormat.PlainText)
+        app.settle()
+        assert app.entry("run").run.files == ("ssh://ada@secure/run/metrics.jsonl",)
+        app.window.close()
+    stored = "".join(file.read_text() for file in config_dir().iterdir() if file.is_file())
+    assert "ssh://ada@secure/run" in stored
+    assert not any(secret in stored for secret in ("in-the-url", "hunter2", str(places.mirrors_dir())))
+
+
+def test_a_shared_workspace_asks_first_and_the_last_session_does_not(sshd, launch, tmp_path):
+    write_log(sshd.home / "far" / "metrics.jsonl", range(3))
+    write_log(tmp_path / "near" / "metrics.jsonl", range(3))
+    sources = [{"path": "ssh://cluster/~/far"}, {"path": "./near"}]
+    (shared := tmp_path / "shared.runview").write_text(
+        json.dumps({"runview_workspace": 1, "sources": sources})
+    )
+    app = launch()
+    app.open(shared)
+    app.dialog(ConsentDialog).local_button.click()
+    app.settle()
+    assert (len(app.workspace.entries), sshd.connections) == (1, 0)
+    assert "ssh://cluster/~/far" not in app.window.keeper.document().sources
+
+    app.open(shared)
+    app.dialog(ConsentDialog).connect_button.click()
+    app.wait(lambda: len(app.workspace.entries) == 2)
+    app.workspace.select(app.entry("far").run.id)
+    app.window.close()
+    app = launch()
+    app.window.keeper.resume(whole=True)
+    app.settle()
+    assert app.workspace.selected.run.files == ("ssh://cluster/~/far/metrics.jsonl",)
