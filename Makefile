@@ -8,7 +8,7 @@ HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
 # One call per target, so that a user without root gets a single line to run.
 NEED := $(PYTHON) packaging/system_packages.py $(if $(wildcard $(BIN)/pip),,venv)
 
-.PHONY: run test lint bench screenshot demo-runs python-packages run-packages test-packages
+.PHONY: run test lint bench package screenshot demo-runs python-packages run-packages test-packages
 # System packages must come before the environment, which may need one of them.
 .NOTPARALLEL:
 
@@ -28,11 +28,18 @@ lint: python-packages $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict viewer
+	$(BIN)/mypy --strict viewer --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/mypy --strict viewer --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 
 # NAMES picks some of the benchmarks, as in `make bench NAMES="loading scale"`.
 bench: run-packages $(VENV)/.installed $(BENCH_VENV)/.installed
 	BENCH_VENV=$(BENCH_VENV) $(BIN)/python -m tests.benchmarks $(NAMES)
+
+# The app takes its copies of the X11 and Wayland libraries from this machine.
+package:
+	@$(PYTHON) packaging/system_packages.py venv drawing x11 wayland packaging
+	$(PYTHON) packaging/bundle/make_packages.py
 
 screenshot: test-packages $(VENV)/.installed-dev
 	$(BIN)/python packaging/screenshot.py
