@@ -48,3 +48,13 @@ def test_a_secret_never_becomes_part_of_a_name(tmp_path):
         ("abc14xyz", False),
         ("abc15xyz", False),
     ]
+
+
+@pytest.mark.parametrize(("epochs_done", "planned"), [(1, None), (2, 200)])
+def test_one_epoch_s_length_is_not_taken_for_the_plan(tmp_path, epochs_done, planned):
+    places = [(epoch, step) for epoch in range(1, epochs_done + 1) for step in range(1, 21)]
+    lines = (
+        f"Epoch {epoch}/10 step {step}/20 loss {1 / (epoch * 20 + step):.4f}\n" for epoch, step in places
+    )
+    (tmp_path / "train.log").write_text("".join(lines))
+    assert viewer.open_runs(tmp_path)[0].planned_steps == planned

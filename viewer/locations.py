@@ -6,6 +6,9 @@ from pathlib import Path
 
 import platformdirs
 
+# Starts the name of a temporary folder of pasted text, which lives only as long as the window.
+PASTED = "runview-pasted-"
+
 
 def resource(name: str) -> Path:
     """A bundled file: beside the package in a checkout, inside it once installed."""

@@ -25,6 +25,7 @@ RUNS = three_runs()
         ('"train/loss" < 2.5', "slow good"),
         ("loss = nan", "wild"),
         ("best(eval_loss) < 2", "good wild"),
+        ("best eval_loss < 2", "good wild"),
         ("best_step(val_loss) = 30", "slow"),
         ("state != diverged", "slow good"),
         ("step < 1k and step > 0.03k", "slow good wild"),

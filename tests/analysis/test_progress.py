@@ -66,3 +66,7 @@ def test_the_wait_before_a_restart_does_not_slow_the_pace():
     times = END - np.array([500.0, 490, 20, 10, 0])
     resumed = series([5, 4, 3, 2, 1], [0, 10, 20, 30, 40], "loss", times=times, seams=(20,))
     assert progress_of(replace(LIVE, series={"loss": resumed}), END).steps_per_second == 1
+
+
+def test_while_following_is_paused_silence_means_nothing():
+    assert progress_of(LIVE, None).words == "Not followed"

@@ -51,3 +51,10 @@ def test_a_run_that_went_nan_leaves_its_group_with_a_note():
     assert (pair.label, pair.trace.y.tolist(), pair.counts.tolist()) == ("x (2 runs)", [3, 3, 2], [2, 2, 1])
     assert (single.label, single.band) == ("y (1 run)", ())
     assert (spec.summary, spec.notes) == ("mean and range", ("NaN or infinity of 1 run left out",))
+
+
+def test_every_point_at_a_repeated_x_counts():
+    summary = summarise(
+        [(floats([0, 0, 0, 1]), floats([1, 40, 1, 2])), (floats([0, 1]), floats([2, 4]))], "mean", "range"
+    )
+    assert (summary.centre.tolist(), summary.low.tolist(), summary.high.tolist()) == ([8, 3], [1, 2], [40, 4])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QDialog
 
-from tests.logs import metadata, write_json
+from tests.logs import metadata, trainer_state, write_json
 from tests.ui.driver import CONTROL, SHIFT, write_run
 from viewer import open_runs
 from viewer.analysis.fields import Field
@@ -194,8 +194,40 @@ def test_closing_everything_drops_the_zoom_and_the_filter(app, project, at_once)
         app.window.opener.close(list(app.workspace.entries))
         app.settle()
     assert (app.window.state.x_range, app.workspace.lineup.filter) == (None, "")
+    assert app.window.state.custom, "a custom chart hides nothing, and stays"
 
 
 def test_a_run_that_is_opened_along_with_a_workspace_stays(app, project, tmp_path):
-    app.open(write_run(tmp_path / "other"), shutil.copy(SAMPLE, project))
+    app.open(write_run(tmp_path / "other"), tmp_path / "mistyped", shutil.copy(SAMPLE, project))
     app.wait(lambda: len(app.workspace.entries) == 3 and not app.loader.is_busy)
+    assert "mistyped" not in str(save(app, project / "again.runview"))
+
+
+def test_looks_stay_with_a_run_when_its_first_checkpoint_joins_its_log(app, tmp_path):
+    (log := tmp_path / "job/train.log").parent.mkdir()
+    state = trainer_state()
+    log.write_text(
+        "".join(f"{ {k: v for k, v in row.items() if k != 'step'} }\n" for row in state["log_history"])
+    )
+    app.open(tmp_path / "job")
+    (before,) = app.workspace.entries
+    app.workspace.rename(before, "mine")
+    save(app, tmp_path / "early.runview")
+    write_json(tmp_path / "job/checkpoint-100/trainer_state.json", state)
+    app.wait(lambda: before not in app.workspace.entries)
+    assert (app.names, app.workspace.selected.name) == (["mine"], "mine")
+    app.open(tmp_path / "early.runview")
+    app.wait(lambda: app.names == ["mine"] and not app.loader.is_busy)
+    assert not [problem for problem in app.window.opener.problems if "not found" in problem.message]
+
+
+def test_pasted_text_and_forgotten_runs_leave_no_trace(app, project):
+    shutil.rmtree(project / "runs/a")
+    app.open(path := Path(shutil.copy(SAMPLE, project)))
+    app.wait(app.window.commands.forget_missing.isVisible)
+    app.paste("".join(f"step {step} loss {1 / step}\n" for step in range(1, 9)))
+    assert len(app.workspace.entries) == 2
+    app.window.commands.forget_missing.trigger()
+    stored = save(app, path)
+    assert ([run["id"] for run in stored["runs"]], len(stored["sources"])) == (["./runs/b"], 2)
+    assert app.window.opener.problems == []

@@ -159,8 +159,11 @@ class _Parser:
         return _comparison(subject, sign.text, value.text, number)
 
     def _call(self, word: _Token) -> str | None:
-        """`best(eval_loss)`, as the field's key."""
+        """`best(eval_loss)`, or `best eval_loss` before a comparison, as the field's key."""
         kinds = [token.kind for token in self._tokens[self._at : self._at + 3]]
+        if word.text.lower() in _FUNCTIONS and kinds[:2] in (["word", "operator"], ["quoted", "operator"]):
+            self._at += 1
+            return f"{word.text.lower()}:{self._tokens[self._at - 1].text}"
         if word.text.lower() not in _FUNCTIONS or kinds not in (["(", "word", ")"], ["(", "quoted", ")"]):
             return None
         if self._next.position != word.position + len(word.text):  # `best (old)` is a run's name.

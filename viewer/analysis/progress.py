@@ -66,7 +66,7 @@ class Progress:
     def pace(self) -> str:
         if not (rate := self.steps_per_second):
             return ""
-        speed = f"{format_number(rate, 3)} {self.unit}s/s"
+        speed = f"{format_number(rate, 3)} {self.unit}{'s' * (format_number(rate, 3) != '1')}/s"
         speed = speed if rate >= 0.5 else f"{format_duration(1 / rate)} per {self.unit}"
         return speed if self.seconds_left is None else f"{speed} · {_roughly(self.seconds_left)} left"
 
@@ -74,7 +74,8 @@ class Progress:
         return " · ".join(filter(None, (self.words, self.position, self.pace)))
 
 
-def progress_of(run: Run, now: float, sightings: Sightings | None = None) -> Progress:
+def progress_of(run: Run, now: float | None, sightings: Sightings | None = None) -> Progress:
+    """`now` is None while the run's files are not being followed."""
     step, planned = run.last_step, run.planned_steps
     # A plan that the run has passed was not its plan. One that counts from 0 ends a step early.
     if not planned or planned < 0 or (step or 0) > planned:
@@ -87,15 +88,15 @@ def progress_of(run: Run, now: float, sightings: Sightings | None = None) -> Pro
 
 
 def _state(
-    run: Run, now: float, times: Floats, reached_plan: bool, sightings: Sightings | None
+    run: Run, now: float | None, times: Floats, reached_plan: bool, sightings: Sightings | None
 ) -> tuple[State, str]:
     if run.state in ("failed", "killed"):
         code = f", exit code {run.exit_code}" if run.exit_code else ""
         return "failed", run.state.capitalize() + code
     if run.state == "finished" or reached_plan:
         return "finished", "Finished"
-    if run.updated_at is None:
-        return "unknown", ""
+    if run.updated_at is None or now is None:
+        return "unknown", "" if now else "Not followed"
     logged_at = _last_logged(run)
     # Copying a folder renews its files' times. A log's own may be in another time zone, hence the day.
     was_copied = logged_at is not None and logged_at < run.updated_at - _DAY

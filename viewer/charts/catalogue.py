@@ -1,6 +1,7 @@
 """Which charts a set of runs has, and in what order."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary, WeakValueDictionary
@@ -106,9 +107,16 @@ def names_in(run: Run, key: str) -> list[str]:
 
 def metrics_of(runs: Sequence[Run]) -> dict[str, Metric]:
     metrics: dict[str, Metric] = {}
-    for contents in {id(each): each for each in map(_contents, runs)}.values():
+    every = list(map(_contents, runs))
+    uses = Counter(map(id, every))
+    spellings: Counter[str] = Counter()
+    for contents in {id(each): each for each in every}.values():
         for metric in contents.values():
+            spellings[metric.title] += uses[id(contents)]
             _include(metrics, metric)
+    for metric in metrics.values():
+        if len(metric.names) > 1:
+            metric.names = sorted(metric.names, key=lambda name: -spellings[name])
     return metrics
 
 

@@ -21,16 +21,24 @@ class CustomChart:
     def as_metric(self, key: str) -> Metric:
         return Metric(key, "other", [self.title or ", ".join(self.formulas)], None, members=self.formulas)
 
-    def derive(
-        self, runs: Sequence[ShownRun], known: Mapping[str, Metric], dark: bool
-    ) -> tuple[list[ShownRun], list[str]]:
-        """The runs with the formulas for series, and what is wrong with any formula."""
+    def applies_to(self, known: Mapping[str, Metric]) -> bool:
+        """A chart outlives the runs that it was made for, and waits unseen for others with its metrics."""
+        return bool(self._parsed(known)[0])
+
+    def _parsed(self, known: Mapping[str, Metric]) -> tuple[list[Formula], list[str]]:
         formulas, complaints = [], []
         for text in self.formulas:
             try:
                 formulas.append(parse_formula(text, known))
             except FormulaError as error:
                 complaints.append(f"{text}: {error}")
+        return formulas, complaints
+
+    def derive(
+        self, runs: Sequence[ShownRun], known: Mapping[str, Metric], dark: bool
+    ) -> tuple[list[ShownRun], list[str]]:
+        """The runs with the formulas for series, and what is wrong with any formula."""
+        formulas, complaints = self._parsed(known)
         derived = [replace(shown, run=_derived(shown.run, formulas)) for shown in runs]
         derived = [shown for shown in derived if shown.run.series]
         if len(derived) != 1 or len(derived[0].run.series) == 1:

@@ -19,7 +19,7 @@ from viewer.charts.spec import (
 )
 from viewer.charts.trace import Trace
 from viewer.charts.x_axis import XAxis
-from viewer.model.buffer import Floats
+from viewer.model.buffer import Floats, Indices
 from viewer.model.units import count_of
 
 Centre = Literal["mean", "median"]
@@ -57,7 +57,7 @@ def summarise(columns: Sequence[tuple[Floats, Floats]], centre: Centre, band: Ba
             grid = (edges[:-1] + edges[1:]) / 2
             table, lows, highs = map(np.array, zip(*(_binned(x, y, edges) for x, y in columns), strict=True))
         else:
-            table = lows = highs = np.array([_at(x, y, grid) for x, y in columns])
+            table, lows, highs = map(np.array, zip(*(_on_grid(x, y, grid) for x, y in columns), strict=True))
         table[~np.isfinite(table)] = np.nan
         counts = np.isfinite(table).sum(axis=0)
         kept = counts > 0
@@ -77,20 +77,32 @@ def _at(x: Floats, y: Floats, grid: Floats) -> Floats:
     return np.interp(grid, x, y, left=np.nan, right=np.nan)
 
 
+def _on_grid(x: Floats, y: Floats, grid: Floats) -> tuple[Floats, ...]:
+    """The mean, least and greatest, which differ where the run has several points at one x."""
+    starts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+    if len(starts) == len(x):
+        return (_at(x, y, grid),) * 3
+    return tuple(_at(x[starts], values, grid) for values in _reduced(y, starts))
+
+
+def _reduced(y: Floats, starts: Indices) -> tuple[Floats, Floats, Floats]:
+    """The mean, least and greatest of the finite values from each start to the next."""
+    finite = np.isfinite(y)
+    if finite.all():
+        mean = np.add.reduceat(y, starts) / np.diff(starts, append=len(y))
+    else:
+        y = np.where(finite, y, np.nan)
+        mean = np.add.reduceat(np.nan_to_num(y), starts) / np.add.reduceat(finite, starts, dtype=np.intp)
+    return mean, np.fmin.reduceat(y, starts), np.fmax.reduceat(y, starts)
+
+
 def _binned(x: Floats, y: Floats, edges: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean, least and greatest in each stretch, so that a range band still holds every spike."""
     starts = x.searchsorted(edges[:-1])
     filled = np.diff(starts, append=len(x)) > 0
     mean = _at(x, y, (edges[:-1] + edges[1:]) / 2)
-    low, high, starts, finite = mean.copy(), mean.copy(), starts[filled], np.isfinite(y)
-    if finite.all():
-        mean[filled] = np.add.reduceat(y, starts) / np.diff(starts, append=len(x))
-    else:
-        y = np.where(finite, y, np.nan)
-        mean[filled] = np.add.reduceat(np.nan_to_num(y), starts) / np.add.reduceat(
-            finite, starts, dtype=np.intp
-        )
-    low[filled], high[filled] = np.fmin.reduceat(y, starts), np.fmax.reduceat(y, starts)
+    low, high = mean.copy(), mean.copy()
+    mean[filled], low[filled], high[filled] = _reduced(y, starts[filled])
     return mean, low, high
 
 

@@ -47,13 +47,15 @@ class Document:
     # The charts, the filter and the tabs. Whoever reads it must expect anything.
     view: dict[str, Any] = field(default_factory=dict)
 
-    def missing(self, path: str, found: Container[str]) -> list[Problem]:
-        """`path` is this workspace's own."""
-        return [
-            Problem(path, "warning", f"the run “{looks.given_name or looks.name}” was not found ({run_id})")
+    def missing(self, path: str, found: Container[str]) -> dict[str, Problem]:
+        """By run id. `path` is this workspace's own."""
+        return {
+            run_id: Problem(
+                path, "warning", f"the run “{looks.given_name or looks.name}” was not found ({run_id})"
+            )
             for run_id, looks in self.runs.items()
             if run_id not in found
-        ]
+        }
 
 
 def is_marked(start: str) -> bool:

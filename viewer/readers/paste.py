@@ -8,6 +8,8 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from viewer.locations import PASTED
+
 _MAX_PATHS = 1000
 _LOOKS_LIKE_A_PATH = re.compile(r"(/|~/|\.\.?/|[A-Za-z]:[\\/]|\\\\)[^\0{}]*")
 
@@ -23,7 +25,7 @@ class PasteBox:
         # A lone path that is missing should be reported as such, not read as a log.
         if all(map(os.path.exists, paths)) or (len(lines) == 1 and _LOOKS_LIKE_A_PATH.fullmatch(lines[0])):
             return list(map(Path, paths))
-        self._folder = self._folder or Path(tempfile.mkdtemp(prefix="runview-"))
+        self._folder = self._folder or Path(tempfile.mkdtemp(prefix=PASTED))
         self._count += 1
         file = self._folder / ("Pasted text" if self._count == 1 else f"Pasted text {self._count}")
         file.write_bytes(text.encode(errors="replace") + b"\n")

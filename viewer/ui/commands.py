@@ -52,6 +52,7 @@ class Commands(QObject):
         self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
         self.record = add("Recor&d This Machine…", ["Ctrl+R"], self._toggle_recording)
         self.previous = add("Reopen Pre&vious Session", ["Ctrl+Shift+T"], window.keeper.reopen_previous)
+        self.forget_missing = add("Forget Missin&g Runs", [], window.keeper.forget_missing)
         self.save = add("Save &Workspace", ["Ctrl+S"], window.keeper.save)
         self.save_as = add("Save Wor&kspace As…", ["Ctrl+Shift+S"], window.keeper.save_as)
         self.close_run = add("Close &Run", ["Ctrl+W"], window.sidebar.run_list.close_chosen)
@@ -106,6 +107,7 @@ class Commands(QObject):
             action.setEnabled(has_curves)
         for action in (self.export, self.report, self.copy_image):
             action.setEnabled(has_tabs or self._window.hardware.machine is not None)
+        self.forget_missing.setVisible(self._window.keeper.has_missing_runs)
         self.previous.setEnabled(self._window.keeper.previous is not None)
         self._run_menu.setEnabled(has_runs)
 
@@ -225,7 +227,7 @@ class Commands(QObject):
             [self.demo, self.paste, self.mirrors],
             [self.export, self.report, self.copy_image, self.snapshot, self.record],
             [self.previous, self.save, self.save_as],
-            [self.close_run, self.close_all],
+            [self.close_run, self.close_all, self.forget_missing],
             [self.quit],
         )
         _add_groups(

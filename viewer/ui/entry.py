@@ -30,6 +30,7 @@ class Entry:
     sightings: Sightings = field(default_factory=Sightings)
     _label: tuple[str, str] = ("", "")
     _progress: Progress | None = None
+    _is_paused: bool = False
 
     @property
     def name(self) -> str:
@@ -57,7 +58,8 @@ class Entry:
 
     @property
     def progress(self) -> Progress:
-        self._progress = self._progress or progress_of(self.run, time.time(), self.sightings)
+        now = None if self._is_paused else time.time()
+        self._progress = self._progress or progress_of(self.run, now, self.sightings)
         return self._progress
 
     def wear(self, looks: Looks) -> None:
@@ -68,5 +70,5 @@ class Entry:
         if text != self._label[0]:
             self._label = text, masked_text(text)
 
-    def age(self) -> None:
-        self._progress = None
+    def age(self, paused: bool) -> None:
+        self._progress, self._is_paused = None, paused

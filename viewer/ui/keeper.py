@@ -1,7 +1,7 @@
 """Saving and restoring workspaces: the user's own files, and the one that the window reopens with."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from viewer.locations import cache_dir
+from viewer.locations import PASTED
 from viewer.model import workspace_file
 from viewer.model.problem import Problem
 from viewer.model.workspace_file import Document, Looks, WorkspaceError
@@ -26,7 +26,9 @@ _MOST_REMEMBERED = 500
 
 class Keeper(QObject):
     file_changed = Signal()
+    # From the writing thread.
     _previous_ready = Signal(str)
+    _saved = Signal(str)
 
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
@@ -38,10 +40,12 @@ class Keeper(QObject):
         # The session that was displaced last.
         self.previous: Path | None = None
         self._settled_sources: set[str] = set()
+        self._saved.connect(self._take_saved)
         self._previous_ready.connect(self._open_previous)
         self._last_saved: Document | None = None
         # A restored workspace's runs that have not turned up. They are kept for when they do.
         self._awaited: dict[str, Looks] = {}
+        self._complaints: dict[str, Problem] = {}
         self._restoring: tuple[Document, str] | None = None
         self._autosave = QTimer(self, singleShot=True, interval=_AUTOSAVE_MILLISECONDS)
         self._autosave.timeout.connect(self.remember)
@@ -80,8 +84,17 @@ class Keeper(QObject):
             self._window.compare.restore_state(earlier.view.get("compare"))
 
     def close_all(self) -> None:
-        self._shelve(self.document())
+        self._shelve(self._session())
         self._opener.close_all()
+
+    @property
+    def has_missing_runs(self) -> bool:
+        return bool(self._awaited) and self._restoring is None
+
+    def forget_missing(self) -> None:
+        self._drop_awaited(set(self._awaited))
+        self._opener.drop_barren_sources()
+        self._plan_autosave()
 
     def reopen_previous(self) -> None:
         if previous := self.previous:
@@ -95,9 +108,7 @@ class Keeper(QObject):
     def remember(self) -> None:
         self._autosave.stop()
         absent = [item for item in self._workspace.absent.items() if _is_personal(item[1])]
-        document = self.document()
-        view = document.view | {"file": self.path, "modified": self.is_modified}
-        document = replace(document, remembered=dict(absent[-_MOST_REMEMBERED:]), view=view)
+        document = replace(self._session(), remembered=dict(absent[-_MOST_REMEMBERED:]))
         if self._last_path and document != self._last_saved:
             self._last_saved = document
             self._window.background.write(None, partial(sessions.write, document, self._last_path))
@@ -115,27 +126,37 @@ class Keeper(QObject):
         choose_to_save(self._window, "Save the workspace", suggestion, kinds, self.save_to)
 
     def save_to(self, path: str) -> None:
+        document = self.document()
+
+        def write() -> None:
+            sessions.write(document, Path(path))
+            self._saved.emit(path)
+
+        self._window.background.write(path, write, f"Saved {path}")
+
+    def _take_saved(self, path: str) -> None:
         self.path = path
-        self._window.background.write(
-            path, partial(sessions.write, self.document(), Path(path)), f"Saved {path}"
-        )
         self._opener.note_recent([path])
         self._set_modified(False)
 
     def document(self) -> Document:
         window, workspace = self._window, self._workspace
         sources = self._opener.sources_of([entry.run for entry in workspace.entries.values()])
-        # Pasted text lives only as long as the window.
-        scratch = str(cache_dir() / "scratch") + os.sep
+        if not (self._awaited or self._opener.loader.is_busy):  # A mistyped path is not worth keeping.
+            sources = self._opener.fruitful(sources)
         runs = self._awaited | {run_id: entry.looks for run_id, entry in workspace.entries.items()}
         tab = next(name for name, page in window.tabs.pages.items() if page is window.tabs.current)
         return Document(
-            {path: run_id for path, run_id in sources.items() if not path.startswith(scratch)},
-            {run_id: looks for run_id, looks in runs.items() if scratch not in run_id},
+            {path: run_id for path, run_id in sources.items() if PASTED not in path},
+            {run_id: looks for run_id, looks in runs.items() if PASTED not in run_id},
             tuple(self._opener.closed),
             selected=workspace.selected.run.id if workspace.selected else None,
             view=view_of(workspace, window.state) | {"tab": tab, "compare": window.compare.saved_state()},
         )
+
+    def _session(self) -> Document:
+        document = self.document()
+        return replace(document, view=document.view | {"file": self.path, "modified": self.is_modified})
 
     def _load_own(self, path: Path) -> Document | None:
         try:
@@ -154,11 +175,11 @@ class Keeper(QObject):
         self._opener.reopen({path: None}, list(self._opener.closed))
 
     def _open(self, path: str, document: Document) -> None:
-        current = self.document()
+        current = self._opener.sources_of([])
         # Whatever was opened in the same breath as the workspace stays.
-        company = {each: to for each, to in current.sources.items() if each not in self._settled_sources}
-        if self._workspace.entries and len(company) < len(current.sources):
-            self._shelve(current)
+        company = {each: to for each, to in current.items() if each not in self._settled_sources}
+        if self._workspace.entries and len(company) < len(current):
+            self._shelve(self._session())
             self._window.status.tell("File > Reopen Previous Session brings back what was open")
         self._opener.close_all()
         self._restore(replace(document, sources=document.sources | company), path)
@@ -175,8 +196,8 @@ class Keeper(QObject):
 
     def _follow_loading(self) -> None:
         workspace, tabs = self._workspace, self._window.tabs
-        for run_id in self._awaited.keys() & workspace.entries.keys():
-            del self._awaited[run_id]
+        if arrived := self._awaited.keys() - workspace.absent.keys():
+            self._drop_awaited(arrived)
         if self._opener.loader.is_busy:
             return
         had_sources, self._settled_sources = bool(self._settled_sources), set(self._opener.sources_of([]))
@@ -188,13 +209,22 @@ class Keeper(QObject):
         if document.selected in workspace.entries:
             workspace.select(document.selected)
         tabs.show_page(tabs.pages.get(str(document.view.get("tab")), tabs.current))
-        self._opener.report(*document.missing(path, workspace.entries))
+        self._complaints = document.missing(path, document.runs.keys() - self._awaited.keys())
+        self._opener.report(*self._complaints.values())
+        self.file_changed.emit()
+
+    def _drop_awaited(self, run_ids: Set[str]) -> None:
+        self._awaited = {run_id: looks for run_id, looks in self._awaited.items() if run_id not in run_ids}
+        self._opener.withdraw([self._complaints.pop(run_id) for run_id in run_ids & self._complaints.keys()])
+        self.file_changed.emit()
 
     def _forget(self) -> None:
         """A zoom or a filter that suited the closed runs would hide the next ones."""
         state = self._window.state
         self._awaited, self._restoring, self.path, self._settled_sources = {}, None, None, set()
-        lasting = {key: view_of(self._workspace, state)[key] for key in ("pinned", "flipped")}
+        lasting = {
+            key: view_of(self._workspace, state)[key] for key in ("pinned", "flipped", "custom", "options")
+        }
         restore_view(lasting, self._workspace, state)
         self._set_modified(False)
 

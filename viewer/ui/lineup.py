@@ -1,6 +1,7 @@
 """Which runs pass the filter, and the names, colours and groups that their fields give them."""
 
 import math
+import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
@@ -44,6 +45,8 @@ class Lineup:
         for entry in entries:
             entry.matches = test is None or test(entry.run, entry.name, flipped)
         unknown = test.unknown_in([entry.run for entry in entries]) if test and entries else []
+        if test and entries and not (unknown or any(entry.matches for entry in entries)):
+            return "No run passes. A plain word must be in the name; compare fields with =, <, > or ~."
         return f"No run has “{unknown[0]}”" if unknown else ""
 
     def _colour(self, entries: Sequence[Entry], flipped: Set[str]) -> list[tuple[Colour, str]]:
@@ -53,8 +56,8 @@ class Lineup:
                 entry.field_colour, entry.group, entry.group_rank = None, "", 0
             return []
         values = [_comparable(field.value(entry.run, flipped)) for entry in entries]
-        distinct = sorted({v for v in values if v is not None}, key=lambda v: (isinstance(v, str), v))
-        is_ramp = len(distinct) >= len(HUE_NAMES) and not isinstance(distinct[-1], str)
+        distinct = sorted({v for v in values if v is not None}, key=_in_order)
+        is_ramp = len(distinct) >= len(HUE_NAMES)
         colours: dict[Value | None, Colour] = {
             value: ramp(rank / (len(distinct) - 1)) if is_ramp else rank % (len(HUE_NAMES) - 1)
             for rank, value in enumerate(distinct)
@@ -72,6 +75,13 @@ class Lineup:
         return [(colours[value], texts[value]) for value in listed] + [(colours[None], "none")] * (
             None in values
         )
+
+
+def _in_order(value: Value) -> tuple[float, str]:
+    """Numbers, then text, in which `run2` comes before `run10`."""
+    if isinstance(value, str):
+        return math.inf, re.sub(r"\d+", lambda digits: digits[0].zfill(12), value)
+    return value, ""
 
 
 def _comparable(value: Value | None) -> Value | None:

@@ -36,6 +36,8 @@ class Navigation(QObject):
             self._show_reading(entry.run, finding)
         else:
             window.workspace.set_visible([entry.run.id], True)
+            if not entry.matches:
+                window.workspace.line_up(filter="")
             window.state.set_x_axis(STEP)
             self.show_chart(metric_key(finding.metric or "loss"))
             window.state.reset_view()

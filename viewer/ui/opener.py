@@ -141,11 +141,14 @@ class Opener(QObject):
         self._own = [problem for problem in self._own if problem not in problems]
         self._gather_problems()
 
-    def drop_barren_sources(self) -> None:
-        """Those that no open run came from."""
+    def fruitful(self, sources: Mapping[str, str | None]) -> dict[str, str | None]:
+        """Those that an open run came from."""
         files = (file for entry in self._workspace.entries.values() for file in entry.run.files)
         fruitful = {place for file in files for place in _lineage(file)}
-        self._sources = {path: to for path, to in self._sources.items() if path in fruitful}
+        return {path: to for path, to in sources.items() if path in fruitful}
+
+    def drop_barren_sources(self) -> None:
+        self._sources = self.fruitful(self._sources)
         self.dismiss_problems()
 
     def report(self, *problems: Problem) -> None:

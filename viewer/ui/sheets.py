@@ -95,8 +95,9 @@ class CurveSheet(Sheet):
         self._runs, self._dark = self.workspace.shown(theme, short_names), theme.is_dark
         self._custom, self._lineup = dict(self.state.custom), self.workspace.lineup
         self.metrics = metrics_of([shown.run for shown in self._runs])
-        if self.metrics:
-            self.metrics |= {key: chart.as_metric(key) for key, chart in self._custom.items()}
+        self.metrics |= {
+            key: c.as_metric(key) for key, c in self._custom.items() if c.applies_to(self.metrics)
+        }
         self.sections = arrange(self.metrics, self.state.pinned, self.state.filter)
 
     def slots(self, width: int, height: int) -> list[Slot]:

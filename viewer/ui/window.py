@@ -203,6 +203,7 @@ class MainWindow(QMainWindow):
     def show_following(self) -> None:
         on = self.commands.follow.isChecked()
         self.opener.follow(on)
+        self.workspace.set_paused(not on)
         self.console.follow_files(on)
         self.status.show_following(on, self.appearance.theme.warning)
 

@@ -40,7 +40,7 @@ class Workspace(QObject):
         # The user's corrections to which way is better for a metric.
         self.flipped: frozenset[str] = frozenset()
         self._selected_id: str | None = None
-        self._chosen_by_user = False
+        self._chosen_by_user = self._is_paused = False
         # A run can be gone for a moment, as when its reader restarts. It comes back as it was.
         self.absent: dict[str, Looks] = {}
         # Those whose colour a saved workspace has fixed.
@@ -77,8 +77,10 @@ class Workspace(QObject):
         """`runs` are all that are open now."""
         if list(runs) == [entry.run for entry in self.entries.values()]:
             return
+        former_ids: dict[str, str] = {}
         for run_id in self.entries.keys() - {run.id for run in runs}:
             gone = self.entries.pop(run_id)
+            former_ids |= dict.fromkeys(gone.run.files, run_id)
             self.absent[run_id] = replace(gone.looks, visible=gone.is_ticked or run_id in self._closing)
             self._closing.discard(run_id)
         arrivals = []
@@ -88,8 +90,7 @@ class Workspace(QObject):
             entry = self.entries.get(run.id)
             if entry is None:
                 entry = self.entries[run.id] = Entry(replace(run, series={}), 0)
-                entry.wear(self.absent.pop(run.id, Looks()))
-                arrivals.append(entry)
+                arrivals += [] if self._recognise(entry, former_ids) else [entry]
             if run.series and not entry.run.series:
                 if (
                     isinstance(entry.own_colour, int)
@@ -102,16 +103,37 @@ class Workspace(QObject):
             if run is not entry.run:
                 entry.run = run
                 entry.sightings.note(run)
-                entry.age()
+                entry.age(self._is_paused)
         self.entries = {run.id: self.entries[run.id] for run in runs}
         self._announce()
         if self.selected is None or (arrivals and not self._chosen_by_user):
             candidates = arrivals or list(self.entries.values())
             self.select(candidates[0].run.id if candidates else None)
 
+    def _recognise(self, entry: Entry, former_ids: Mapping[str, str]) -> bool:
+        """Give a run the looks that it had. Its id changes when, say, a first checkpoint joins its log.
+
+        True if it was open until just now.
+        """
+        run = entry.run
+        known_as = (run.id, *(former_ids.get(file, file) for file in run.files))
+        remembered = [run_id for run_id in known_as if run_id in self.absent]
+        former = max(remembered, key=self._recalled.__contains__, default=run.id)
+        entry.wear(self.absent.pop(former, Looks()))
+        if former in self._recalled:
+            self._recalled.add(run.id)
+        if former == self._selected_id:
+            self._selected_id = run.id
+        return former in former_ids.values()
+
+    def set_paused(self, paused: bool) -> None:
+        """While files are not followed, their silence says nothing."""
+        self._is_paused = paused
+        self.age()
+
     def age(self) -> None:
         for entry in self.entries.values():
-            entry.age()
+            entry.age(self._is_paused)
         self.aged.emit()
 
     def forget(self, run_ids: Iterable[str]) -> None:

@@ -144,6 +144,9 @@ def _by_counter(rows: Rows, candidates: Mask, counted: Mask, epoch: Floats) -> A
     planned = last_known(rows.total[anchors])
     if cycle is None:
         own = rows.count
+        # Until a second epoch begins, the total may be that of one epoch.
+        if (last_known(rows.epochs) or 1) > 1 and not np.fmax.reduce(epoch) - np.fmin.reduce(epoch) >= 1:
+            planned = None
     else:
         offsets, length = _offsets(rows, anchors, cycle)
         own, epochs = rows.count + offsets, last_known(rows.epochs[anchors]) or last_known(rows.epochs)

@@ -37,7 +37,7 @@ class PageForm(QWidget):
         self.width_box = _number_box("Width", settings.export_width, 150, 16000, " px")
         self.height_box = _number_box("Height", settings.export_height, 150, 16000, " px")
         self.dpi_box = _number_box("Resolution", settings.export_dpi, 50, 1200, " dpi")
-        self.points_box = _number_box("Type size", settings.export_points, 4, 48, " pt", step=1)
+        self.points_box = _number_box("Font size", settings.export_points, 4, 48, " pt", step=1)
         self.columns_box = _number_box("Charts side by side", 0, 0, 12, "", step=1)
         self.columns_box.setSpecialValueText("Automatic")
         self.greyscale = QCheckBox("Dashes and &markers")
@@ -60,7 +60,7 @@ class PageForm(QWidget):
             ("W&idth", self.width_box),
             ("&Height", self.height_box),
             ("&Resolution", self.dpi_box),
-            ("T&ype", self.points_box),
+            ("&Font size", self.points_box),
             ("", self.printed),
             ("C&olumns", self.columns_box),
             ("&Theme", self.theme),

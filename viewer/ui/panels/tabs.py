@@ -23,12 +23,18 @@ class Tabs(QWidget):
             self.bar.addTab(name)
             self._stack.addWidget(page)
         self.setLayout(column(row(self.bar, STRETCH, margins=(14, 4, 10, 0)), self._stack, spacing=0))
-        self.bar.currentChanged.connect(self._stack.setCurrentIndex)
+        self.bar.currentChanged.connect(self._turn_to)
         self.bar.currentChanged.connect(self.changed)
 
     @property
     def current(self) -> QWidget:
         return list(self.pages.values())[self.bar.currentIndex()]
+
+    def _turn_to(self, index: int) -> None:
+        had_focus = self._stack.isAncestorOf(self.window().focusWidget() or self)
+        self._stack.setCurrentIndex(index)
+        if had_focus:  # Or it would fall to the page's first button, which would then look switched on.
+            self.current.setFocus()
 
     def show_page(self, page: QWidget) -> None:
         self.bar.setCurrentIndex(self._stack.indexOf(page))
