@@ -174,6 +174,7 @@ def test_death_by_a_signal_is_passed_on(record, folder):
 def test_a_terminal_stays_a_terminal(terminal, folder):
     source = """
 import os, signal, sys, time, tty
+os.environ["PYTHON_COLORS"] = "0"  # From 3.13 on, a traceback on a terminal is coloured.
 signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"now %d %d" % tuple(os.get_terminal_size(1))))
 print("\\x1b[1mtty", *map(os.isatty, range(3)), *os.get_terminal_size(2))
 print("got", input())

@@ -7,6 +7,7 @@ import hashlib
 import importlib
 import posixpath
 import re
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
@@ -95,6 +96,8 @@ class ObjectStore(Store):
             fsspec = importlib.import_module("fsspec")
             importlib.import_module(module)
         except ImportError:
+            if getattr(sys, "frozen", False):
+                raise Refused(f"the packaged app cannot open {scheme}://. Install Runview with pip") from None
             raise Refused(
                 f"{scheme}:// needs an extra. Install it with: pip install 'runview[{extra}]'"
             ) from None
