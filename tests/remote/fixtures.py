@@ -79,8 +79,13 @@ class Follower(RemoteLibrary):
 def asking_server(folder, config, sftp=None):
     """Known as `secure`; it wants a password and then a code. OpenSSH would need a real account for that."""
 
+    connections = []
+
     class Server(asyncssh.SSHServer):
         has_password = False
+
+        def connection_made(self, connection):
+            connections.append(connection)
 
         def password_auth_supported(self):
             return not self.has_password
@@ -109,6 +114,8 @@ def asking_server(folder, config, sftp=None):
 
     async def stop():
         server.close()
+        for connection in connections:
+            connection.abort()
         await server.wait_closed()
         await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
 

@@ -46,6 +46,12 @@ def test_a_jump_host_has_its_own_key_and_questions(sshd, tmp_path, answers):
         gate.stop()
 
 
+def test_a_proxy_command(sshd):
+    through = sshd.entry("cluster", ProxyCommand=f"ssh -F {sshd.config} -W %h:%p gate")
+    sshd.config.write_text(through + sshd.entry("gate"))
+    assert (outcome(sshd), sshd.connections) == (None, 2)
+
+
 def test_an_unknown_key_is_asked_about_once(sshd, answers):
     sshd.known_hosts.write_text("a damaged line\nnonsense")
     asked = answers(None, "yes")

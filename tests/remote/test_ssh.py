@@ -72,12 +72,18 @@ def test_commands_take_a_config_and_show_urls(sshd, tmp_path, capsys):
     ]
     assert str(places.mirrors_dir()) not in output
     assert sshd.connections == 1
-    assert places.mirrors_dir().stat().st_mode & 0o077 == 0
+    assert not any(path.stat().st_mode & 0o077 for path in places.mirrors_dir().parent.rglob("*"))
 
     assert main(["mirrors"]) == 0
     assert "ssh://cluster" in capsys.readouterr().out
     assert main(["mirrors", "--clear", "cluster"]) == 0
     assert places.usage() == []
+
+
+def test_runs_come_in_the_order_given_and_are_named_for_their_place(sshd, tmp_path):
+    write_log(sshd.home / "metrics.jsonl", range(3))
+    near = write_log(tmp_path / "near" / "metrics.jsonl", range(4))
+    assert [run.name for run in read("cluster:", near)[0]] == ["cluster", "near"]
 
 
 def test_weights_and_data_are_not_fetched_yet_checkpoints_are_seen(sshd):
@@ -174,7 +180,7 @@ def test_a_kill_in_mid_transfer_loses_and_doubles_nothing(sshd, monkeypatch):
 def test_the_mirror_opens_without_its_server_and_tells_its_age(sshd):
     write_log(sshd.home / "runs" / "a" / "metrics.jsonl", range(3))
     read("cluster:runs")
-    for note in places.mirrors_dir().glob("*/*/synced/*"):
+    for note in places.mirrors_dir().glob("*/*/.synced/*"):
         os.utime(note, (time.time() - 7200,) * 2)
     sshd.is_down = True
     with pytest.warns(

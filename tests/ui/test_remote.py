@@ -1,8 +1,9 @@
 import json
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit
 
 from tests.remote.fixtures import asking_server, no_real_credentials, sshd  # noqa: F401
 from tests.servers import write_log
@@ -13,6 +14,12 @@ from viewer.ui.dialogs.remote_mirrors import MirrorsDialog
 from viewer.ui.dialogs.remote_prompts import ConsentDialog, QuestionDialog
 
 # ruff: noqa: F811
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A login starts several processes, which takes its time on a busy machine."""
+    monkeypatch.setattr("tests.ui.driver.PATIENCE_MILLISECONDS", 40_000)
 
 
 def rows(tree):
@@ -27,8 +34,8 @@ def enter(app, tree, name):
 
 
 def test_browse_open_follow_lose_the_server_and_clear(sshd, app):
-    log = write_log(sshd.home / "runs" / "a" / "metrics.jsonl", range(3))
-    (log.parent / "slurm-1.out").write_text("Starting on node7\n")
+    (log := sshd.home / "runs" / "a" / "train.log").parent.mkdir(parents=True)
+    log.write_text("".join(f"step {step} | loss {1 / (step + 1):.4f}\n" for step in range(20)))
     app.press("R", Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
     browser, status = app.dialog(RemoteBrowser), app.window.status.connections
     enter(app, browser.places, "cluster")
@@ -37,7 +44,7 @@ def test_browse_open_follow_lose_the_server_and_clear(sshd, app):
     browser.open_button.click()
     app.settle()
     url = f"ssh://cluster{sshd.home.resolve()}/runs"
-    assert (app.entry("a").run.files, app.window.settings.recent) == ((f"{url}/a/metrics.jsonl",), [url])
+    assert (app.entry("a").run.files, app.window.settings.recent) == ((f"{url}/a/train.log",), [url])
     assert (status.text().strip(), sshd.connections) == ("Connected to cluster", 1)
 
     app.show_tab("Console")
@@ -47,10 +54,11 @@ def test_browse_open_follow_lose_the_server_and_clear(sshd, app):
     sshd.is_down = True
     sshd.kill()
     app.wait(lambda: "No connection to cluster · retrying" in status.text())
-    write_log(log, [3])
+    with log.open("a") as file:
+        file.write("step 20 | loss 0.04\n")
     sshd.is_down = False
     status.click()
-    app.wait(lambda: app.entry("a").run.last_step == 3 and not app.window.opener.problems)
+    app.wait(lambda: app.entry("a").run.last_step == 20 and not app.window.opener.problems)
 
     app.window.opener.close([app.entry("a").run.id])
     app.wait(status.isHidden)
@@ -66,7 +74,8 @@ def test_browse_open_follow_lose_the_server_and_clear(sshd, app):
 def test_a_pasted_url_asks_in_dialogs_and_no_secret_is_kept(tmp_path, app):
     write_log(tmp_path / "root" / "run" / "metrics.jsonl", range(3))
     with asking_server(tmp_path / "root", tmp_path / "ssh_config"):
-        app.paste("ssh://ada:in-the-url@secure/run")
+        QApplication.clipboard().setText("ssh://ada:in-the-url@secure/run")
+        app.window.commands.paste.trigger()
         trust = app.dialog(QuestionDialog)
         assert "SHA256:" in trust.text.text()
         trust.accept_button.click()
@@ -78,7 +87,7 @@ def test_a_pasted_url_asks_in_dialogs_and_no_secret_is_kept(tmp_path, app):
             dialog.accept_button.click()
         assert (shown[0][:12], shown[1]) == ("<b>Check</b>", Qt.TextFormat.PlainText)
         app.settle()
-        assert app.entry("run").run.files == ("ssh://ada@secure/run/metrics.jsonl",)
+        assert app.workspace.selected.run.files == ("ssh://ada@secure/run/metrics.jsonl",)
         app.window.close()
     stored = "".join(file.read_text() for file in config_dir().iterdir() if file.is_file())
     assert "ssh://ada@secure/run" in stored
@@ -105,6 +114,6 @@ def test_a_shared_workspace_asks_first_and_the_last_session_does_not(sshd, launc
     app.workspace.select(app.entry("far").run.id)
     app.window.close()
     app = launch()
-    app.window.keeper.resume(whole=True)
+    app.window.keeper.resume()
     app.settle()
     assert app.workspace.selected.run.files == ("ssh://cluster/~/far/metrics.jsonl",)

@@ -1,6 +1,7 @@
 """A library that also opens URLs. Mirrors' paths go no further: outside, a remote file is its URL."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from viewer.remote.hub import Hub, Remote
 
 _CANCELLED = "fetching was cancelled"
+_WARNING_SECONDS = 120
 
 
 class RemoteLibrary:
@@ -35,9 +37,10 @@ class RemoteLibrary:
         # Those whose mirror the library has not been given, with the run that each was dropped on.
         self._awaited: dict[Address, str | None] = {}
         self._refused: dict[str, Problem] = {}
-        # Each warning keeps its words until the connection is back, so that it is one problem, not many.
-        self._warnings: dict[Address, Problem] = {}
+        # Each warning keeps its words for a while, so that it is not reported anew at every retry.
+        self._warnings: dict[Address, tuple[float, Problem]] = {}
         self._shown: dict[str, tuple[Run, Run]] = {}
+        self._opened: dict[Path, None] = {}
         self._seen: object = None
         self._changes = 0
 
@@ -75,7 +78,9 @@ class RemoteLibrary:
     def open(self, source: str | Path, attach_to: str | None = None) -> None:
         attach_to = attach_to and places.located(attach_to)
         if isinstance(source, Path) or not is_url(source):
-            self.local.open(Path(os.path.expanduser(source)), attach_to)
+            path = Path(os.path.abspath(os.path.expanduser(source)))
+            self._opened.setdefault(path)
+            self.local.open(path, attach_to)
             return
         self._changes += 1
         try:
@@ -83,6 +88,7 @@ class RemoteLibrary:
         except AddressError as error:
             self._refused[public(source)] = Problem(public(source), "error", str(error))
             return
+        self._opened.setdefault(places.local_path(address))
         earlier = self._remotes.pop(address, None)
         self._remotes[address], self._awaited[address] = self._started_hub().open(address), attach_to
         self._warnings.pop(address, None)
@@ -158,7 +164,8 @@ class RemoteLibrary:
         if not self._remotes:
             return runs
         mirrors, before, self._shown = places.mirrors_dir(), self._shown, {}
-        for run in runs:
+        # `diff A B` must not depend on which server answered first.
+        for run in runs if self._following else sorted(runs, key=self._place_of):
             known = before.get(run.id)
             self._shown[run.id] = known if known and known[0] is run else (run, _with_urls(run, mirrors))
         return [shown for _, shown in self._shown.values()]
@@ -182,6 +189,10 @@ class RemoteLibrary:
             found.append(Problem(path, problem.severity, message))
         return found + without_floods(sorted(met, key=lambda problem: problem.path))
 
+    def _place_of(self, run: Run) -> int:
+        file = Path(run.files[0] if run.files else run.path)
+        return next((place for place, path in enumerate(self._opened) if file.is_relative_to(path)), 0)
+
     def _trouble_with(self, address: Address, remote: "Remote") -> list[Problem]:
         connection = remote.connection
         if connection.phase == "connected":
@@ -189,13 +200,14 @@ class RemoteLibrary:
         elif remote.is_settled and not remote.is_readable and connection.cause:
             return [Problem(str(address), "error", connection.cause)]
         elif remote.is_settled and connection.cause:
-            known = self._warnings.get(address)
-            if not known or (
-                connection.phase == "stopped" and not known.message.startswith(connection.cause)
-            ):
+            said_at, known = self._warnings.get(address, (0.0, None))
+            is_final = (
+                connection.phase == "stopped" and known and not known.message.startswith(connection.cause)
+            )
+            if is_final or time.time() > said_at + _WARNING_SECONDS:
                 message = f"{connection.cause}; showing {_copy_of(address)}"
-                self._warnings[address] = Problem(str(address), "warning", message)
-        return [self._warnings[address]] if address in self._warnings else []
+                self._warnings[address] = time.time(), Problem(str(address), "warning", message)
+        return [self._warnings[address][1]] if address in self._warnings else []
 
     def _fetching(self) -> "list[Remote]":
         """`is_readable` is set before `is_settled`, so there is no moment when neither side is busy."""
@@ -243,10 +255,15 @@ def _with_urls(run: Run, mirrors: Path) -> Run:
 
     if not any(str(mirrors) in file for file in run.files):
         return run
+    url = shown(run.path)
     return replace(
         run,
         id=shown(run.id),
-        path=shown(run.path),
+        # A run is named after its folder, and the home folder's own name says nothing.
+        name=re.sub(r"^~(?=/|$)", url.split("/")[2].rpartition("@")[2], run.name)
+        if is_url(url)
+        else run.name,
+        path=url,
         files=tuple(map(shown, run.files)),
         skipped=tuple(map(shown, run.skipped)),
         last_error=run.last_error and replace(run.last_error, path=shown(run.last_error.path)),

@@ -39,8 +39,8 @@ class HostKeys:
 
     def question(self, key: asyncssh.SSHKey) -> Question:
         text = (
-            f"{self.name} is not among your known hosts. Its {key.get_algorithm()} key has the fingerprint\n"
-            f"{key.get_fingerprint()}\nCompare it with the one that the server's administrators publish."
+            f"{self.name} is not among your known hosts. Its {key.get_algorithm()} key is\n\n"
+            f"{key.get_fingerprint()}\n\nCompare it with the one that the server's administrators publish."
         )
         return Question("trust", self.name, text, "Trust this host?")
 

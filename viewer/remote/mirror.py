@@ -28,6 +28,8 @@ _LARGE_AT_ONCE = 4
 _TRIES_PER_CROWD = 12
 _MOST_STAND_INS = 200
 _FRESH_SECONDS = 3
+# A folder of samples that never rests must not keep the line busy.
+_REST_PER_ENTRY, _MOST_REST_SECONDS = 0.002, 60.0
 # Looks in each poll: at what changed lately, and at the rest in turn.
 _FILE_LOOKS, _FOLDER_LOOKS, _LISTINGS = (48, 200), (16, 50), (6, 4)
 _DATABASE_LOGS = ("-wal", "-journal")
@@ -70,6 +72,7 @@ class _Folder:
     # With its links resolved.
     real: str
     modified: float | None = None
+    resting_until: float = 0.0
     crowd_verdicts: dict[str, bool] = field(default_factory=dict)
 
 
@@ -119,14 +122,14 @@ class Mirror:
             await together(map(self._check_file, self._files.due(*_FILE_LOOKS)))
             await together(map(self._check_folder, folders))
         else:
-            await together(map(self._list, self._folders.due(*_LISTINGS)))
+            await together(map(self._list_again, dict.fromkeys([root, *self._folders.due(*_LISTINGS)])))
 
     def _local(self, path: str) -> Path:
         return self._base.joinpath(*path.split("/"))
 
     async def _take_named_file(self, entry: Entry) -> None:
         path = self.address.path
-        _make_folder(self._local(path).parent, self._base)
+        places.make_folder(self._local(path).parent)
         await self._update(path, entry, self._files.add(path, _File(False), 0))
         is_database = not self.address.is_web and path.endswith((".db", ".sqlite", ".sqlite3"))
         for log in (path + suffix for suffix in _DATABASE_LOGS if is_database):
@@ -151,8 +154,15 @@ class Mirror:
                 # Listed once more at the next look, for whatever came within the same second.
                 was_doubted, folder.modified = folder.modified is None, None
                 self._folders.expect(path)
-                await self._list(path)
-                folder.modified = entry.modified if was_doubted and not _is_fresh(entry) else None
+                if await self._list_again(path) and was_doubted and not _is_fresh(entry):
+                    folder.modified = entry.modified
+
+    async def _list_again(self, path: str) -> bool:
+        folder = self._folders.get(path)
+        if not folder or time.monotonic() < folder.resting_until:
+            return False
+        await self._list(path)
+        return True
 
     async def _list(self, path: str) -> None:
         folder, local = self._folders.get(path), self._local(path)
@@ -165,8 +175,9 @@ class Mirror:
                     found = await self._store.entries(path)
             finally:
                 self.tally.folders_waiting -= 1
+            folder.resting_until = time.monotonic() + min(len(found) * _REST_PER_ENTRY, _MOST_REST_SECONDS)
             entries = {entry.name: entry for entry in found if self._is_usable(path, entry)}
-            _make_folder(local, self._base)
+            places.make_folder(local)
             self._remove_others(path, entries)
             names = [[e.name for e in entries.values() if e.is_folder == kind] for kind in (True, False)]
             sorting = self._judge.sort(local, names[0], names[1], path == self.address.path)
@@ -260,7 +271,7 @@ class Mirror:
                 if not (size and await transfer.extend(local, mark, before is Mark.FRESH)):
                     if self._is_polling:  # The mirrors may have been cleared.
                         places.make_private(self.address)
-                    _make_folder(local.parent, self._base)
+                    places.make_folder(local.parent)
                     await transfer.replace(local, places.partial_path(self.address.at(path)), mark, head)
         finally:
             tally.files_done, tally.bytes_found = tally.files_done + 1, tally.bytes_found - due
@@ -331,14 +342,3 @@ def _is_fresh(entry: Entry) -> bool:
 
 def _lies_in(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder.rstrip("/") + "/")
-
-
-def _make_folder(folder: Path, base: Path) -> None:
-    """A file of an earlier mirror may be in the way."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError):
-        for each in (folder, *folder.parents):
-            if each.is_relative_to(base) and each.is_file():
-                each.unlink()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)

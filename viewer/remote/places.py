@@ -36,26 +36,34 @@ def server_of(address: Address) -> str:
 
 
 def local_path(address: Address) -> Path:
-    return _home_of(address).joinpath("files", *address.path.split("/"))
+    """A run may be named after the folders above its files, so the topmost has the server's name."""
+    top = re.sub(r"[^\w.-]", "", re.sub(r"^.*@|:\d+$", "", address.authority))
+    return _home_of(address).joinpath(top or "server", *address.path.split("/"))
 
 
 def partial_path(address: Address) -> Path:
     """For a download that is under way, out of the readers' sight."""
-    return _home_of(address) / "partial" / _digest(address)
+    return _home_of(address) / ".partial" / _digest(address)
 
 
 def make_private(address: Address) -> None:
-    mirrors_dir().parent.mkdir(parents=True, exist_ok=True)
-    mirrors_dir().mkdir(mode=0o700, exist_ok=True)
-    for folder in (mirrors_dir().parent, mirrors_dir()):
-        folder.chmod(0o700)
-    for name in ("partial", "synced"):
-        (_home_of(address) / name).mkdir(parents=True, exist_ok=True)
+    for name in (".partial", ".synced"):
+        make_folder(_home_of(address) / name)
+    mirrors_dir().parent.chmod(0o700)
+
+
+def make_folder(folder: Path) -> None:
+    """For its owner alone. A file of an earlier mirror may be in the way."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        if folder.is_relative_to(mirrors_dir()) and folder.is_file():
+            folder.unlink()
+        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def note_synced(address: Address) -> None:
     with contextlib.suppress(OSError):  # The mirrors were cleared just now.
-        (_home_of(address) / "synced" / _digest(address)).touch()
+        (_home_of(address) / ".synced" / _digest(address)).touch(0o600)
 
 
 def synced_at(address: Address) -> float | None:
@@ -63,7 +71,7 @@ def synced_at(address: Address) -> float | None:
     parts, times = address.path.split("/"), []
     for path in {"/", *("/".join(parts[:count]) for count in range(1, len(parts) + 1))}:
         with contextlib.suppress(OSError):
-            times.append((_home_of(address) / "synced" / _digest(address.at(path))).stat().st_mtime)
+            times.append((_home_of(address) / ".synced" / _digest(address.at(path))).stat().st_mtime)
     return max(times, default=None)
 
 
@@ -126,4 +134,4 @@ def _digest(address: Address) -> str:
 @cache
 def _in_mirror(mirrors: Path) -> re.Pattern[str]:
     root, slash = re.escape(str(mirrors)), re.escape(os.sep)
-    return re.compile(rf"{root}{slash}({_SCHEME}){slash}([^{slash}]+){slash}files({slash}.*)?", re.DOTALL)
+    return re.compile(rf"{root}{slash}({_SCHEME}){slash}([^{slash}]+){slash}[\w.-]+({slash}.*)?", re.DOTALL)
