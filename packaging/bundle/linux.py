@@ -19,7 +19,7 @@ Version: {version}
 Architecture: {architecture}
 Maintainer: The Runview project <runview@localhost>
 Installed-Size: {kilobytes}
-Depends: libc6 (>= {glibc}), fontconfig-config, xkb-data
+Depends: libc6 (>= {glibc}), zlib1g, fontconfig-config, xkb-data
 Recommends: desktop-file-utils, shared-mime-info, hicolor-icon-theme
 Section: science
 Priority: optional

@@ -13,10 +13,4 @@
     <comment>TensorBoard event file</comment>
     <glob pattern="*.tfevents.*" weight="60"/>
   </mime-type>
-  <mime-type type="application/x-ndjson">
-    <comment>JSON lines</comment>
-    <sub-class-of type="text/plain"/>
-    <glob pattern="*.jsonl" weight="40"/>
-    <glob pattern="*.ndjson" weight="40"/>
-  </mime-type>
 </mime-info>

@@ -10,7 +10,8 @@ from viewer.desktop import entry
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a freedesktop.org menu")
 needs_gio = pytest.mark.skipif(
-    not all(map(shutil.which, ("gio", "update-desktop-database"))), reason="needs gio and desktop-file-utils"
+    not all(map(shutil.which, ("gio", "update-desktop-database", "update-mime-database"))),
+    reason="needs gio, desktop-file-utils and shared-mime-info",
 )
 
 
@@ -26,9 +27,9 @@ def share(tmp_path, monkeypatch):
 def test_the_entry_comes_and_goes(runview, share):
     done = runview("install-desktop")
     files = [line.removeprefix("Wrote ") for line in done.stdout.splitlines()]
-    assert done.returncode == 0 and len(files) == 3 and all(map(os.path.isfile, files))
+    assert done.returncode == 0 and len(files) == 4 and all(map(os.path.isfile, files))
     assert " -P -m viewer %F\n" in (share / entry.ENTRY).read_text()
-    assert runview("install-desktop", "--remove").stdout.count("Removed") == 3
+    assert runview("install-desktop", "--remove").stdout.count("Removed") == 4
     assert not list(share.rglob("*runview*"))
     assert "no menu entry" in runview("install-desktop", "--remove").stdout
 
@@ -53,14 +54,19 @@ def test_a_desktop_starts_a_program_with_an_awkward_path(share, tmp_path):
 
 
 @needs_gio
-def test_folders_still_open_in_the_file_manager(runview, tmp_path):
+@pytest.mark.parametrize("place", ["DATA_HOME", "DATA_DIRS"], ids=["for a user", "as the .deb"])
+def test_it_is_offered_for_folders_and_logs_but_takes_no_default(tmp_path, place):
     (system := tmp_path / "DATA_DIRS/applications").mkdir()
-    (system / "files.desktop").write_text(
-        "[Desktop Entry]\nType=Application\nName=Files\nExec=true %U\nMimeType=inode/directory;\n"
-    )
+    shutil.copytree("/usr/share/mime", tmp_path / "DATA_DIRS/mime", ignore=shutil.ignore_patterns("*.xml"))
+    for name, kind in (("thunar", "inode/directory"), ("vim", "text/plain")):
+        (system / f"{name}.desktop").write_text(
+            f"[Desktop Entry]\nType=Application\nName={name}\nExec=true %U\nMimeType={kind};\n"
+        )
+    if place == "DATA_DIRS":
+        entry.write_files(tmp_path / place, [sys.executable])
     subprocess.run(["update-desktop-database", system], check=True)
-    runview("install-desktop")
-    default, _, others = subprocess.check_output(["gio", "mime", "inode/directory"], text=True).partition(
-        "\n"
-    )
-    assert default.endswith("files.desktop") and "runview.desktop" in others
+    if place == "DATA_HOME":
+        entry.install(tmp_path / place, [sys.executable])
+    for kind, owner in (("inode/directory", "thunar"), ("text/plain", "vim"), ("text/csv", "vim")):
+        default, _, others = subprocess.check_output(["gio", "mime", kind], text=True).partition("\n")
+        assert default.endswith(f"{owner}.desktop") and "runview" in others

@@ -11,15 +11,19 @@ from pathlib import Path
 from viewer.locations import resource, write_atomically
 
 ENTRY = "applications/runview.desktop"
+# Where nobody chose a default, desktops take the entry for the narrowest type, and then the first by name.
+# So "Open with" has an entry of its own, which sorts last and offers text, not JSON or CSV.
+_OFFER = "applications/zz-runview-open-with.desktop"
+_OFFERED = ("text/plain", "inode/directory")
 _ICON = "icons/hicolor/scalable/apps/runview.svg"
 _TYPES = "mime/packages/runview.xml"
 
 
 def write_files(data_folder: Path, command: Sequence[str]) -> list[Path]:
     """`data_folder` is /usr/share or a user's counterpart, and `command` starts Runview."""
-    entry = _template().replace("@EXEC@", _escaped(" ".join(map(_quoted, command))))
     contents = {
-        ENTRY: os.fsencode(entry.replace("@PROGRAM@", _escaped(command[0]))),
+        ENTRY: _filled("runview.desktop", command),
+        _OFFER: _filled("open-with.desktop", command),
         _ICON: resource("icon.svg").read_bytes(),
         _TYPES: resource("desktop/types.xml").read_bytes(),
     }
@@ -30,11 +34,10 @@ def write_files(data_folder: Path, command: Sequence[str]) -> list[Path]:
 
 
 def install(data_folder: Path, command: Sequence[str]) -> list[Path]:
-    kinds = re.findall(r"[\w.+-]+/[\w.+-]+", _template().partition("\nMimeType=")[2].partition("\n")[0])
-    defaults = {kind: _default_for(kind) for kind in kinds if "runview" not in kind}
+    defaults = {kind: _default_for(kind) for kind in _OFFERED}
     files = write_files(data_folder, command)
     _refresh(data_folder)
-    # Where nobody chose a default, a user's own entries come first, and folders would now open in Runview.
+    # A user's own entries come before the system's, whatever their names.
     for kind, before in defaults.items():
         if before and _default_for(kind) != before:
             _ask("gio", "mime", kind, before) or _ask("xdg-mime", "default", before, kind)
@@ -42,7 +45,7 @@ def install(data_folder: Path, command: Sequence[str]) -> list[Path]:
 
 
 def remove(data_folder: Path) -> list[Path]:
-    files = [file for name in (ENTRY, _ICON, _TYPES) if (file := data_folder / name).exists()]
+    files = [file for name in (ENTRY, _OFFER, _ICON, _TYPES) if (file := data_folder / name).exists()]
     for file in files:
         file.unlink()
     if files:
@@ -50,8 +53,10 @@ def remove(data_folder: Path) -> list[Path]:
     return files
 
 
-def _template() -> str:
-    return resource("desktop/runview.desktop").read_text(encoding="utf-8")
+def _filled(template: str, command: Sequence[str]) -> bytes:
+    text = resource(f"desktop/{template}").read_text(encoding="utf-8")
+    text = text.replace("@EXEC@", _escaped(" ".join(map(_quoted, command))))
+    return os.fsencode(text.replace("@PROGRAM@", _escaped(command[0])))
 
 
 def _quoted(word: str) -> str:
