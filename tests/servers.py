@@ -43,7 +43,7 @@ class Sshd:
         self.port = self._listener.getsockname()[1]
         self.known_hosts.write_text(f"[127.0.0.1]:{self.port} {(folder / 'host_key.pub').read_text()}")
         (folder / "sshd_config").write_text(
-            f"HostKey {folder}/host_key\nAuthorizedKeysFile {self.key}.pub\nStrictModes no\nUsePAM no\n"
+            f"HostKey {folder}/host_key\nAuthorizedKeysFile {self.key}.pub\nStrictModes no\nUsePAM {_needs_pam()}\n"
             "PasswordAuthentication no\nKbdInteractiveAuthentication no\nPermitUserRC no\n"
             f"PermitOpen 127.0.0.1:*\nSubsystem sftp internal-sftp -d {self.home}\n"
         )
@@ -123,6 +123,13 @@ class Sshd:
                 on_the_way.put((time.monotonic() + self.round_trip / 2, data))
         on_the_way.put(None)
         delivery.join()
+
+
+def _needs_pam():
+    """Without it, sshd turns away a root whose password is locked, even with a key."""
+    with contextlib.suppress(OSError):
+        return "yes" if os.geteuid() == 0 and "\nroot:!" in "\n" + Path("/etc/shadow").read_text() else "no"
+    return "no"
 
 
 def _deliver(on_the_way, target):

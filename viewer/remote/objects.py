@@ -5,6 +5,8 @@ import contextlib
 import errno
 import hashlib
 import importlib
+import logging
+import os
 import posixpath
 import re
 import sys
@@ -27,10 +29,14 @@ _EXTRAS = {
     "https": ("https", "aiohttp"),
     "http": ("https", "aiohttp"),
 }
+# gcsfs would otherwise probe the cloud's metadata service, to report where it runs.
+_NO_TELEMETRY = {"gs": "GCSFS_NO_TELEMETRY", "hf": "HF_HUB_DISABLE_TELEMETRY"}
 # Requests cost money, and the Hub limits their rate.
 _POLL_SECONDS = {"s3": 2.0, "gs": 2.0, "hf": 30.0}
+# With no handler, Python prints the tracebacks that they log. The failure itself is reported anyway.
+_QUIET = logging.NullHandler()
 _AT_ONCE = 16
-_TIMEOUT_SECONDS = 15
+_TIMEOUT_SECONDS = 10
 # The libraries share no base class for these, and importing each one's own would need them all.
 _NETWORK_ERROR = re.compile(r"Connect|Timeout|Transport|Payload|Incomplete|Streaming|HTTPClientError|Offline")
 _CREDENTIALS_ERROR = re.compile(r"Credential|Refresh|ProfileNotFound|SSO|Token")
@@ -61,7 +67,11 @@ class ObjectStore(Store):
         self._system = None
 
     async def stat(self, path: str) -> Entry:
-        info = await self._call(lambda: self._system.info(self._name(path), **self._fresh))
+        try:
+            async with asyncio.timeout(2 * _TIMEOUT_SECONDS):  # The libraries would retry for minutes.
+                info = await self._call(lambda: self._system.info(self._name(path), **self._fresh))
+        except TimeoutError:
+            raise Unreachable("cannot reach the server: no answer") from None
         return _entry(posixpath.basename(path), info)
 
     async def entries(self, path: str) -> list[Entry]:
@@ -92,6 +102,9 @@ class ObjectStore(Store):
     def _start(self, **more: bool) -> Any:
         scheme = self._address.scheme
         extra, module = _EXTRAS[scheme]
+        logging.getLogger(module).addHandler(_QUIET)
+        if scheme in _NO_TELEMETRY:
+            os.environ.setdefault(_NO_TELEMETRY[scheme], "1")
         try:
             fsspec = importlib.import_module("fsspec")
             importlib.import_module(module)
@@ -104,7 +117,7 @@ class ObjectStore(Store):
         system = fsspec.filesystem(
             scheme, skip_instance_cache=True, **more, **self._options(fsspec.config.conf)
         )
-        if scheme in ("s3", "gs"):
+        if scheme == "s3":
             system.retries = 2  # The mirror tries again itself, and says so meanwhile.
         return system
 
@@ -197,7 +210,7 @@ class WebStore(ObjectStore):
 
     def _options(self, configured: dict[str, Any]) -> dict[str, Any]:
         timeout = importlib.import_module("aiohttp").ClientTimeout(
-            sock_connect=_TIMEOUT_SECONDS, sock_read=2 * _TIMEOUT_SECONDS
+            sock_connect=_TIMEOUT_SECONDS, sock_read=3 * _TIMEOUT_SECONDS
         )
         # Ranges and sizes would count compressed bytes otherwise.
         client = {"timeout": timeout, "trust_env": True, "headers": {"Accept-Encoding": "identity"}}
