@@ -15,6 +15,7 @@ from viewer.model.problem import Problem
 from viewer.model.workspace_file import Document, Looks, WorkspaceError
 from viewer.ui import sessions
 from viewer.ui.dialogs.files import choose_to_save
+from viewer.ui.opener import source_of
 from viewer.ui.saved_view import restore_view, view_of, without_detours
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Keeper(QObject):
             if last.sources:
                 self._restore(last, str(sessions.last_path()))
             return
-        wanted = sessions.shelf_path(os.path.abspath(os.path.expanduser(path)) for path in paths)
+        wanted = sessions.shelf_path(map(source_of, paths))
         is_same = sessions.shelf_path_of(last) == wanted
         if not is_same:
             self._shelve(last)

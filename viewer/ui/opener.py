@@ -62,7 +62,7 @@ class Opener(QObject):
         return self._progress if self._user_is_waiting and self.loader.is_busy else None
 
     def open(self, paths: Sequence[str], attach_to: str | None = None) -> None:
-        absolute = [path if is_url(path) else os.path.abspath(os.path.expanduser(path)) for path in paths]
+        absolute = [path if is_url(path) else source_of(path) for path in paths]
         if not absolute:
             return
         if attach_to:
@@ -70,7 +70,7 @@ class Opener(QObject):
         self._open(absolute, attach_to)
         if not is_url(absolute[0]):
             self._settings.last_folder = os.path.dirname(absolute[0])
-        self.note_recent(list(map(_storable, absolute)))
+        self.note_recent(list(map(source_of, absolute)))
 
     def open_demo(self) -> None:
         self._open([str(resource("demo"))])
@@ -157,7 +157,7 @@ class Opener(QObject):
         self.progressed.emit()
 
     def _open(self, paths: Sequence[str], attach_to: str | None = None) -> None:
-        self._sources |= dict.fromkeys(map(_storable, paths), attach_to)
+        self._sources |= dict.fromkeys(map(source_of, paths), attach_to)
         self._request(messages.Open(tuple(paths), attach_to))
 
     def _note_closing(self, run_ids: set[str]) -> None:
@@ -216,9 +216,9 @@ class Opener(QObject):
         self.problems_changed.emit(alert and any(problem.severity != "info" for problem in fresh))
 
 
-def _storable(path: str) -> str:
-    """Only the reading process hears of a password or a signature."""
-    return public(path) if is_url(path) else path
+def source_of(path: str) -> str:
+    """As it is stored and shown. Only the reading process hears of a password or a signature."""
+    return public(path) if is_url(path) else os.path.abspath(os.path.expanduser(path))
 
 
 def _lineage(file: str) -> Iterator[str]:
