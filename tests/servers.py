@@ -43,7 +43,8 @@ class Sshd:
         self.port = self._listener.getsockname()[1]
         self.known_hosts.write_text(f"[127.0.0.1]:{self.port} {(folder / 'host_key.pub').read_text()}")
         (folder / "sshd_config").write_text(
-            f"HostKey {folder}/host_key\nAuthorizedKeysFile {self.key}.pub\nStrictModes no\nUsePAM {_needs_pam()}\n"
+            f"HostKey {folder}/host_key\nAuthorizedKeysFile {self.key}.pub\nStrictModes no\n"
+            f"UsePAM {_needs_pam()}\n"
             "PasswordAuthentication no\nKbdInteractiveAuthentication no\nPermitUserRC no\n"
             f"PermitOpen 127.0.0.1:*\nSubsystem sftp internal-sftp -d {self.home}\n"
         )

@@ -177,6 +177,17 @@ def test_a_kill_in_mid_transfer_loses_and_doubles_nothing(sshd, monkeypatch):
     assert mirrored("ssh://cluster/~/run/metrics.jsonl").read_bytes() == log.read_bytes()
 
 
+def test_two_readers_share_a_mirror_without_doubling(sshd, monkeypatch):
+    monkeypatch.setattr("viewer.remote.transfer._CHUNK_BYTES", 20_000)
+    log = write_log(sshd.home / "run" / "metrics.jsonl", range(5000))
+    with Follower("cluster:run") as first, Follower("cluster:") as second:
+        first.until_steps(5000)
+        write_log(log, range(5000, 10_000))
+        first.until_steps(10_000)
+        second.until_steps(10_000)
+        assert first.problems() + second.problems() == []
+
+
 def test_the_mirror_opens_without_its_server_and_tells_its_age(sshd):
     write_log(sshd.home / "runs" / "a" / "metrics.jsonl", range(3))
     read("cluster:runs")
@@ -216,17 +227,13 @@ def test_following_through_new_runs_and_a_dropped_connection(sshd):
         assert (library.runs(), library.connections) == ([], ())
 
 
-def test_a_rewrite_of_the_same_size_within_one_second(sshd):
-    log = aged(write_log(sshd.home / "run" / "metrics.jsonl", range(3)))
-    with Follower("cluster:run") as library:
-        library.until_steps(3)
-    now = int(time.time()) + 2
+def test_a_rewrite_of_the_same_size_within_one_second(sshd, monkeypatch):
+    monkeypatch.setattr("viewer.remote.mirror._FRESH_SECONDS", 3600)
+    log, now = write_log(sshd.home / "run" / "metrics.jsonl", range(3)), int(time.time())
     for value in (1.25, 2.25):
         log.write_text("".join(f'{{"step": {step}, "loss": {value}}}\n' for step in range(3)))
         os.utime(log, (now, now))
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("viewer.remote.mirror._FRESH_SECONDS", 3600)
-            assert read("cluster:run")[0][0].series["loss"].values[0] == value
+        assert read("cluster:run")[0][0].series["loss"].values[0] == value
 
 
 def test_local_runs_open_while_a_server_says_nothing_and_cancel_ends_the_wait(sshd, tmp_path):

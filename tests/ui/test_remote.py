@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
@@ -12,6 +12,7 @@ from viewer.remote import places
 from viewer.ui.dialogs.remote_browser import RemoteBrowser
 from viewer.ui.dialogs.remote_mirrors import MirrorsDialog
 from viewer.ui.dialogs.remote_prompts import ConsentDialog, QuestionDialog
+from viewer.ui.drops import remote_urls
 
 # ruff: noqa: F811
 
@@ -92,6 +93,14 @@ def test_a_pasted_url_asks_in_dialogs_and_no_secret_is_kept(tmp_path, app):
     stored = "".join(file.read_text() for file in config_dir().iterdir() if file.is_file())
     assert "ssh://ada@secure/run" in stored
     assert not any(secret in stored for secret in ("in-the-url", "hunter2", str(places.mirrors_dir())))
+
+
+def test_dropped_urls():
+    data = QMimeData()
+    data.setUrls([QUrl("sftp://cluster/my%20runs"), QUrl("https://files.invalid/a%20b.csv?x=%2F")])
+    assert remote_urls(data) == ["sftp://cluster/my runs", "https://files.invalid/a%20b.csv?x=%2F"]
+    data.setUrls([QUrl("file:///runs"), QUrl("mailto:a@files.invalid")])
+    assert remote_urls(data) == []
 
 
 def test_a_shared_workspace_asks_first_and_the_last_session_does_not(sshd, launch, tmp_path):
