@@ -228,7 +228,7 @@ def test_following_through_new_runs_and_a_dropped_connection(sshd):
 
 
 def test_a_rewrite_of_the_same_size_within_one_second(sshd, monkeypatch):
-    monkeypatch.setattr("viewer.remote.mirror._FRESH_SECONDS", 3600)
+    monkeypatch.setattr("viewer.remote.fetcher._FRESH_SECONDS", 3600)
     log, now = write_log(sshd.home / "run" / "metrics.jsonl", range(3)), int(time.time())
     for value in (1.25, 2.25):
         log.write_text("".join(f'{{"step": {step}, "loss": {value}}}\n' for step in range(3)))

@@ -64,7 +64,7 @@ class RemoteLibrary:
     def progress(self) -> Progress:
         progress = self.local.progress
         for remote in self._fetching():
-            tally = remote.mirror.tally if remote.mirror else None
+            tally = remote.mirror.fetcher.tally if remote.mirror else None
             progress = Progress(
                 progress.files_found + (tally.files_found if tally else 0),
                 progress.files_done + (tally.files_done if tally else 0),
@@ -179,7 +179,7 @@ class RemoteLibrary:
             found += self._trouble_with(address, remote)
             if remote.mirror and address not in self._awaited:
                 met += remote.mirror.problems.copy().values()
-                unfetched |= remote.mirror.unfetched.copy()
+                unfetched |= remote.mirror.fetcher.unfetched.copy()
         mirrors = places.mirrors_dir()
         for problem in self.local.problems():
             if problem.path in unfetched:  # The library saw only an empty stand-in.

@@ -13,7 +13,7 @@ from viewer.readers.recognise import is_recognised
 from viewer.readers.rules import RuleBook
 from viewer.readers.sample import LONG_SAMPLE_BYTES, Sample
 from viewer.readers.transcript.outputs import _LOG_NAME as _OUTPUT_NAME
-from viewer.remote.mirror import HEAD_BYTES, Sorting
+from viewer.remote.judge import HEAD_BYTES, Sorting
 
 # A search may look into these, since that costs nothing on a disk.
 _WEIGHTS = re.compile(r"\.(bin|index|data-\d+-of-\d+|tensors|nemo|tflite|engine|idx|zst)$", re.IGNORECASE)

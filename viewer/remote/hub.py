@@ -12,7 +12,8 @@ from typing import Any
 
 from viewer.remote import places
 from viewer.remote.address import Address
-from viewer.remote.mirror import Judge, Mirror
+from viewer.remote.judge import Judge
+from viewer.remote.mirror import Mirror
 from viewer.remote.state import MOST_LISTED, Connection, Contents, Phase, Question
 from viewer.remote.store import Ask, Declined, Store, Trouble, Unreachable, describe
 
@@ -132,7 +133,7 @@ class Hub:
                 return
             except (Unreachable, OSError) as error:
                 failures, is_lost = failures + 1, isinstance(error, Unreachable)
-                may_recover = is_lost and remote.mirror is not None and remote.mirror.tally.files_found > 0
+                may_recover = is_lost and bool(remote.mirror and remote.mirror.fetcher.tally.files_found)
                 is_patient = may_recover and failures <= _RETRIES_WITHOUT_FOLLOWING
                 if not (self._following or is_patient):
                     self._give_up(remote, describe(error), shows_copy=is_lost)
