@@ -22,7 +22,7 @@ else
 endif
 
 test: test-packages $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: python-packages $(VENV)/.installed-dev
 	$(BIN)/ruff check .

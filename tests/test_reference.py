@@ -10,9 +10,10 @@ import pytest
 
 from viewer import open_runs
 from viewer.charts import machine_facts
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.catalogue import CONSTANT, arrange, main_metrics, metrics_of
 from viewer.charts.heatmap import heatmap_of
-from viewer.charts.spec import ChartBuilder, ShownRun
+from viewer.charts.spec import ShownRun
 from viewer.cli import main
 from viewer.cli.info_json import describe
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.catalogue import metrics_of
-from viewer.charts.spec import ChartBuilder, ChartOptions, ShownRun
+from viewer.charts.spec import ChartOptions, ShownRun
 from viewer.charts.trace import Trace
 from viewer.charts.x_axis import STEP
 from viewer.model.roles import metric_key, role_of

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tests.charts.made_up import floats, noise, run_of, series, spec_of
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.cursor import point_near, readings_at
-from viewer.charts.spec import ChartBuilder, fitted_x_ranges
+from viewer.charts.spec import fitted_x_ranges
 from viewer.charts.x_axis import EPOCH, TIME, XAxis
 
 START = 1.7e9

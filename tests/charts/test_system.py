@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.charts.made_up import START, series, shown, watched_run
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.core_history import ShadeStore, in_rows, shades_of
 from viewer.charts.figure import as_csv, figure_of
 from viewer.charts.gauges import gauges_of
 from viewer.charts.replay import replay
-from viewer.charts.spec import ChartBuilder, ChartOptions
+from viewer.charts.spec import ChartOptions
 from viewer.charts.system import SystemCharts
 from viewer.charts.x_axis import STEP, TIME
 from viewer.model.machine import Machine

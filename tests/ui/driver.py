@@ -9,7 +9,7 @@ from tests.logs import trainer_state, write_json
 from tests.ui.pixels import Plot, pixels_of
 from viewer.ui.window import MainWindow
 
-PATIENCE_MILLISECONDS = 6_000
+PATIENCE_MILLISECONDS = 20_000
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN, SHIFT, CONTROL = (Qt.KeyboardModifier[f"{name}Modifier"] for name in ("No", "Shift", "Control"))
 

@@ -10,8 +10,9 @@ from PySide6.QtGui import QImage, QPainter
 from tests.charts.made_up import BLUE, RED, floats, noise, run_of, series, spec_of
 from tests.ui.driver import plot_at_rest
 from tests.ui.pixels import Plot, count_stretches, pixels_of
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.figure import figure_of
-from viewer.charts.spec import ChartBuilder, fitted_x_ranges
+from viewer.charts.spec import fitted_x_ranges
 from viewer.model.series import Points
 from viewer.ui.export.charts import ChartsDrawing
 from viewer.ui.export.output import Canvas, as_image

@@ -6,17 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from viewer.charts.builder import is_log, is_smoothed, members_of, placed
 from viewer.charts.catalogue import Metric
-from viewer.charts.spec import (
-    ChartOptions,
-    ChartSpec,
-    Line,
-    ShownRun,
-    is_log,
-    is_smoothed,
-    members_of,
-    placed,
-)
+from viewer.charts.spec import ChartOptions, ChartSpec, Line, ShownRun
 from viewer.charts.trace import Trace
 from viewer.charts.x_axis import XAxis
 from viewer.model.buffer import Floats, Indices

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.catalogue import HEADLINE, Metric, Section, metrics_of
 from viewer.charts.clock import Clock, clock_for_readings, reading_times, timed_series
 from viewer.charts.core_history import CoreHistory, ShadeStore
 from viewer.charts.gauges import PER_THREAD, Gauge, gauges_of
 from viewer.charts.palette import HUE_NAMES, resolve_colour
 from viewer.charts.scales import Range
-from viewer.charts.spec import ChartBuilder, ChartOptions, ChartSpec, ShownRun
+from viewer.charts.spec import ChartOptions, ChartSpec, ShownRun
 from viewer.charts.x_axis import STEP, XAxis
 from viewer.model.buffer import Floats
 from viewer.model.machine import THROTTLE_TROUBLE_MASK

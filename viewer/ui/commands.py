@@ -10,15 +10,11 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
-from viewer.charts.figure_edits import Edits
 from viewer.locations import write_atomically
 from viewer.ui.dialogs.custom_chart import CustomChartDialog
-from viewer.ui.dialogs.export import ExportDialog, remembered_order
 from viewer.ui.dialogs.files import choose_folder, choose_to_open, choose_to_save
 from viewer.ui.dialogs.reading_rule import ReadingRuleDialog
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
-from viewer.ui.export.orders import Order, copy_to_clipboard
-from viewer.ui.export.sources import ExportSources
 from viewer.ui.icons import icon, tinted_icon
 from viewer.ui.panels.welcome import short_path
 from viewer.ui.sheets import CurveSheet
@@ -44,11 +40,9 @@ class Commands(QObject):
         self.mirrors = add("Remote M&irrors…", [], window.remote.show_mirrors)
         self.demo = add("Open the De&mo", [], opener.open_demo)
         self.paste = add("&Paste a Path or Log", ["Ctrl+V"], self._paste)
-        self.export = add("&Export…", ["Ctrl+E"], self.export_figure, "image-outline")
-        self.report = add("Export a Re&port…", [], lambda: self.export_figure("report"))
-        # The names and labels that the last figure was given.
-        self._edits = Edits()
-        self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], self.copy_figure)
+        self.export = add("&Export…", ["Ctrl+E"], window.exporting.open_dialog, "image-outline")
+        self.report = add("Export a Re&port…", [], partial(window.exporting.open_dialog, "report"))
+        self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], window.exporting.copy)
         self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
         self.record = add("Recor&d This Machine…", ["Ctrl+R"], self._toggle_recording)
         self.previous = add("Reopen Pre&vious Session", ["Ctrl+Shift+T"], window.keeper.reopen_previous)
@@ -94,10 +88,6 @@ class Commands(QObject):
         self.show_recording()
         self.menus = self._build_menus()
 
-    @property
-    def _sources(self) -> ExportSources:
-        return ExportSources(self._window.front_grid, self._window.grid, self._window.hardware)
-
     def enable_what_applies(self, has_runs: bool, has_curves: bool, has_tabs: bool) -> None:
         for action in (self.close_run, self.close_all, self.save, self.save_as):
             action.setEnabled(has_runs)
@@ -110,33 +100,6 @@ class Commands(QObject):
         self.forget_missing.setVisible(self._window.keeper.has_missing_runs)
         self.previous.setEnabled(self._window.keeper.previous is not None)
         self._run_menu.setEnabled(has_runs)
-
-    def export_figure(self, subject: str = "") -> None:
-        window = self._window
-        if not self._sources.subjects():
-            window.status.tell("Nothing to export: no chart is shown")
-            return
-        dialog = ExportDialog(
-            self._sources,
-            subject or self._in_front(),
-            window.settings,
-            self._edits,
-            window.background,
-            window,
-        )
-        dialog.copy_requested.connect(self._copy_order)
-        dialog.open()
-
-    def copy_figure(self, subject: str = "") -> None:
-        subjects = [each for each in self._sources.subjects() if each.kind != "report"]
-        if subjects:
-            chosen = next(
-                (each for each in subjects if each.key == (subject or self._in_front())), subjects[0]
-            )
-            self._copy_order(remembered_order(self._sources, chosen, self._window.settings, self._edits))
-
-    def _copy_order(self, order: Order) -> None:
-        copy_to_clipboard(order, self._window.background, self._confirm_copy)
 
     def edit_chart(self, key: str | None = None) -> None:
         window = self._window
@@ -273,13 +236,6 @@ class Commands(QObject):
         data = QApplication.clipboard().mimeData()
         if data is None or not self._window.opener.open_data(data):
             self._window.status.tell("The clipboard holds no path or text")
-
-    def _in_front(self) -> str:
-        maximised = self._window.front_grid.state.maximised
-        return f"chart:{maximised}" if maximised else ""
-
-    def _confirm_copy(self) -> None:
-        self._window.status.tell("Copied the figure to the clipboard")
 
     def _choose_theme(self, choice: str) -> None:
         self._window.settings.theme = choice

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.catalogue import Metric, Section, arrange, main_metrics, metrics_of
 from viewer.charts.core_history import ShadeStore
 from viewer.charts.custom import PREFIX, CustomChart
@@ -14,7 +15,7 @@ from viewer.charts.groups import group_id, grouped_spec
 from viewer.charts.layout import Slot, lay_out, stack
 from viewer.charts.palette import resolve_colour
 from viewer.charts.scales import Range
-from viewer.charts.spec import ChartBuilder, ChartSpec, ShownRun, common_x_range, eval_twin, fitted_x_ranges
+from viewer.charts.spec import ChartSpec, ShownRun, common_x_range, eval_twin, fitted_x_ranges
 from viewer.charts.system import MORE, SystemCharts
 from viewer.charts.x_axis import STEP
 from viewer.ui.chart_state import ChartState

@@ -17,6 +17,7 @@ from viewer.ui.commands import Commands
 from viewer.ui.dialogs.failure import show_message
 from viewer.ui.drops import DropHint, local_paths
 from viewer.ui.entry import Entry
+from viewer.ui.exporting import Exporting
 from viewer.ui.icons import app_icon
 from viewer.ui.inspector import Inspector
 from viewer.ui.keeper import Keeper
@@ -67,6 +68,7 @@ class MainWindow(QMainWindow):
         self.problems, self.status = ProblemsPanel(self.appearance), StatusBar()
         self.inspector, self.navigation = Inspector(self.workspace, self), Navigation(self)
         self.keeper, self.remote = Keeper(self), Remote(self)
+        self.exporting = Exporting(self)
         self.commands = commands = Commands(self)
         buttons = (
             commands.open,
@@ -126,14 +128,14 @@ class MainWindow(QMainWindow):
         self.sidebar.run_list.close_requested.connect(opener.close)
         self.sidebar.run_list.clicked.connect(self._leave_this_machine)
         for grid in (self.grid, self.system):
-            grid.export_requested.connect(commands.export_figure)
-            grid.copy_requested.connect(commands.copy_figure)
+            grid.export_requested.connect(self.exporting.open_dialog)
+            grid.copy_requested.connect(self.exporting.copy)
             grid.pointing.point_clicked.connect(self.navigation.show_line_of_point)
             grid.state.cursor_changed.connect(self._replay_hardware)
         self.grid.edit_requested.connect(commands.edit_chart)
         self.sidebar.findings.chosen.connect(self.navigation.show_finding)
         self.status.follow_button.clicked.connect(commands.follow.trigger)
-        self.hardware.export_requested.connect(partial(commands.export_figure, "hardware"))
+        self.hardware.export_requested.connect(partial(self.exporting.open_dialog, "hardware"))
         self.hardware.snapshot_requested.connect(commands.save_snapshot)
         self.problems.dismiss_requested.connect(opener.dismiss_problems)
         self.problems.adjust_requested.connect(commands.adjust_reading)

@@ -15,9 +15,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.catalogue import Metric
 from viewer.charts.palette import resolve_colour
-from viewer.charts.spec import ChartBuilder, ShownRun, fitted_x_ranges
+from viewer.charts.spec import ShownRun, fitted_x_ranges
 from viewer.model.roles import metric_key
 from viewer.model.rule import NO_RULE, Preview, ReadingRule
 from viewer.model.run import Run

@@ -7,9 +7,10 @@ from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from viewer.analysis.direction import Direction, direction_of
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.cursor import Reading, readings_at
 from viewer.charts.scales import Range
-from viewer.charts.spec import ChartBuilder, ChartSpec
+from viewer.charts.spec import ChartSpec
 from viewer.model.units import format_number
 from viewer.ui.controls import STRETCH, column, quiet_button, row
 from viewer.ui.icons import icon

@@ -6,9 +6,10 @@ from itertools import count
 
 from PySide6.QtCore import QRectF, QSize
 
+from viewer.charts.builder import ChartBuilder
 from viewer.charts.figure import Figure, Panel, figure_of
 from viewer.charts.figure_edits import censored
-from viewer.charts.spec import ChartBuilder, ChartOptions, ShownRun, common_x_range
+from viewer.charts.spec import ChartOptions, ShownRun, common_x_range
 from viewer.charts.system import SystemCharts
 from viewer.charts.x_axis import TIME
 from viewer.model.identity import Censor

@@ -1,0 +1,193 @@
+"""From runs to a chart's spec."""
+
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.charts.catalogue import Metric, names_in
+from viewer.charts.scales import wants_log
+from viewer.charts.smoothing import DEFAULT_AMOUNT, SHORTEST_SMOOTHED
+from viewer.charts.spec import ChartOptions, ChartSpec, Line, ShownRun, eval_twin
+from viewer.charts.trace import Trace
+from viewer.charts.x_axis import STEP, XAxis
+from viewer.model.buffer import Floats, starts_with
+from viewer.model.run import Run
+from viewer.model.series import Points, Series
+from viewer.model.units import count_of
+
+# Growing a trace at all takes as long as this many points do.
+_POINTS_PER_CALL = 5000
+_LINES_THAT_CHOOSE_THE_SCALE = 100
+
+# A run, the name of one of its series, and the kind of dash that it gets.
+Member = tuple[ShownRun, str, int]
+
+
+def members_of(metric: Metric, runs: Sequence[ShownRun], options: ChartOptions) -> list[Member]:
+    if metric.members:
+        has_company = any(len(shown.run.series) > 1 for shown in runs)
+        names = list(enumerate(metric.members))
+        return [
+            (s, name, variant * has_company) for s in runs for variant, name in names if name in s.run.series
+        ]
+    keys = [metric.key, eval_twin(metric.key)] if options.with_eval else [metric.key]
+    return [
+        (shown, name, variant * len(keys) + twin)
+        for shown in runs
+        for twin, key in enumerate(keys)
+        for variant, name in enumerate(names_in(shown.run, key))
+    ]
+
+
+def is_log(metric: Metric, members: Sequence[Member], options: ChartOptions) -> bool:
+    if options.y_scale != "auto" or metric.role == "learning_rate":
+        return options.y_scale == "log"
+    sample = members[:: len(members) // _LINES_THAT_CHOOSE_THE_SCALE + 1]
+    return wants_log([shown.run.series[name].values for shown, name, _ in sample])
+
+
+class _Built(NamedTuple):
+    """A line, and what it was made from."""
+
+    series: Series
+    looks: tuple[object, ...]
+    line: Line
+    unplaced_points: int
+
+
+class ChartBuilder:
+    """Makes one chart's specs. It keeps its work between calls, so growth costs only the new points.
+
+    A line, or a whole spec, that has not changed is the same object as before.
+    """
+
+    def __init__(self) -> None:
+        self._built: dict[tuple[str, str], _Built] = {}
+        self._spec: ChartSpec | None = None
+        self._allowance = 0
+
+    def build(
+        self,
+        metric: Metric,
+        runs: Sequence[ShownRun],
+        x_axis: XAxis = STEP,
+        options: ChartOptions | None = None,
+        smoothing: float = DEFAULT_AMOUNT,
+        most_new_points: int = sys.maxsize,
+    ) -> ChartSpec:
+        """With `most_new_points`, a large chart is built over several calls, none of them slow."""
+        self._allowance = most_new_points
+        options = options or ChartOptions()
+        members = members_of(metric, runs, options)
+        log = is_log(metric, members, options)
+        earlier, self._built, unplaced_runs = self._built, {}, set()
+        for shown, name, variant in members:
+            run, series, built = shown.run, shown.run.series[name], earlier.get((shown.run.id, name))
+            amount = smoothing if is_smoothed(series, options) else 0.0
+            # Off the step axis, a point's place depends on the rest of its run.
+            looks = (log, shown.label, shown.colour, variant, amount, x_axis, None if x_axis == STEP else run)
+            if not (built and built.series is series and built.looks == looks):
+                if self._allowance < 0 and built is None:
+                    continue
+                built = self._line(shown, name, variant, amount, x_axis, looks, built)
+            if built is None:
+                unplaced_runs.add(run.id)
+            else:
+                self._built[run.id, name] = built
+        lines = tuple(built.line for built in self._built.values())
+        x_label = x_axis.label([shown.run for shown, _, _ in members])
+        notes = _missing_notes(lines)
+        if unplaced_runs:
+            notes.append(f"{count_of(len(unplaced_runs), 'run')} without {x_label}")
+        if unplaced_points := sum(built.unplaced_points for built in self._built.values()):
+            notes.append(f"{count_of(unplaced_points, 'point')} without {x_label}")
+        spec = ChartSpec(
+            metric.key, metric.title, x_axis, x_label, log, lines, (*notes,), self._allowance >= 0
+        )
+        self._spec = self._spec if spec == self._spec and self._spec else spec
+        return self._spec
+
+    def _line(
+        self,
+        shown: ShownRun,
+        name: str,
+        variant: int,
+        smoothing: float,
+        x_axis: XAxis,
+        looks: tuple[object, ...],
+        earlier: _Built | None,
+    ) -> _Built | None:
+        run, series, log = shown.run, shown.run.series[name], bool(looks[0])
+        first, *replaced = (placed(x_axis, run, points) for points in (series, *series.superseded))
+        if first is None:
+            return None
+        before = iter((earlier.line.trace, *earlier.line.superseded) if earlier else ())
+        trace, *superseded = (
+            self._trace(next(before, None), log, x, y) for x, y, _ in filter(None, (first, *replaced))
+        )
+        _, values, connected = first
+        line = Line(
+            run.id,
+            shown.label,
+            shown.colour,
+            name,
+            trace,
+            variant,
+            smoothing * connected,
+            connected,
+            (*superseded,),
+            _seams(x_axis, run, series),
+        )
+        return _Built(series, looks if self._allowance >= 0 else (), line, len(series) - len(values))
+
+    def _trace(self, trace: Trace | None, log: bool, x: Floats, y: Floats) -> Trace:
+        if not (trace and trace.log == log and starts_with(x, trace.all_x) and starts_with(y, trace.values)):
+            trace = Trace(log)
+        waiting = len(y) - len(trace.values)
+        if waiting and self._allowance > 0:
+            end = len(trace.values) + min(waiting, self._allowance)
+            trace.grow_to(*((x, y) if end == len(y) else (x[:end], y[:end])))
+        self._allowance -= waiting + _POINTS_PER_CALL * bool(waiting)
+        return trace
+
+
+def is_smoothed(series: Series, options: ChartOptions) -> bool:
+    if options.smoothed is not None:
+        return options.smoothed
+    return series.role in ("loss", "other") and len(series) >= SHORTEST_SMOOTHED
+
+
+def placed(x_axis: XAxis, run: Run, points: Points) -> tuple[Floats, Floats, bool] | None:
+    """The x and the values in order of x, and whether that is still the order in which they were logged."""
+    x, values = x_axis.positions(run, points), points.values
+    if x is None:
+        return None
+    if x is points.steps:
+        return x, values, True
+    known = np.isfinite(x)
+    if not known.all():
+        x, values = x[known], values[known]
+    if np.all(x[1:] >= x[:-1]):
+        return x, values, True
+    order = np.argsort(x, kind="stable")
+    return x[order], values[order], not x_axis.is_metric or bool(np.all(x[1:] <= x[:-1]))
+
+
+def _seams(x_axis: XAxis, run: Run, series: Series) -> tuple[float, ...]:
+    if not series.seams or not len(series):
+        return ()
+    first_points = np.minimum(series.steps.searchsorted(series.seams), len(series) - 1)
+    x = x_axis.positions(run, series.select(first_points))
+    return () if x is None else tuple(x[np.isfinite(x)].tolist())
+
+
+def _missing_notes(lines: Sequence[Line]) -> list[str]:
+    broken = [line.trace for line in lines if len(line.trace.x) < len(line.trace.all_x)]
+
+    def total(*kinds: str) -> int:
+        return sum(trace.missing[kind].size for trace in broken for kind in kinds)
+
+    counts = {"NaN": total("nan"), "infinite": total("inf", "-inf"), "≤ 0 hidden": total("non_positive")}
+    return [f"{count:,} {what}" for what, count in counts.items() if count]
