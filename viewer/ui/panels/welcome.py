@@ -32,7 +32,7 @@ class Welcome(QFrame):
         self._title = Label(pixels=22, bold=True)
         opens = Label(_OPENS, "muted", wrap=True)
         hint = Label(
-            "You can also paste a path or the text of a log. Nothing leaves this computer.",
+            "You can also paste a path, a URL or the text of a log. Nothing is uploaded.",
             "muted",
             SMALL_PIXELS,
         )
