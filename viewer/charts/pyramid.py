@@ -87,14 +87,11 @@ class Pyramid:
         return reduced
 
     def _fold(self, result: Floats, level: Floats, starts: Indices, ends: Indices) -> None:
-        filled = np.flatnonzero(ends > starts)[::-1]
+        filled = np.flatnonzero(ends > starts)
         if not len(filled):
             return
-        # reduceat also reduces whatever lies between the stretches, unless they come in falling order.
-        bounds = np.empty(2 * len(filled) + 1, dtype=np.intp)
-        bounds[0:-1:2], bounds[1::2] = starts[filled], ends[filled]
-        top = int(bounds[1])
-        bounds[1] = bounds[-1] = top - 1  # An index must lie inside the array, so the top stretch is redone.
-        reduced = self._reducer.reduceat(level[:top], bounds)[0:-1:2]
-        reduced[0] = self._reducer.reduce(level[bounds[0] : top])
-        result[filled] = self._reducer(result[filled], reduced)
+        # Gathered first, since reduceat would also visit everything between the stretches.
+        lengths = (ends - starts)[filled]
+        offsets = np.cumsum(lengths) - lengths
+        gathered = level[np.repeat(starts[filled] - offsets, lengths) + np.arange(offsets[-1] + lengths[-1])]
+        result[filled] = self._reducer(result[filled], self._reducer.reduceat(gathered, offsets))

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from PySide6.QtCore import QEvent, QTimer, QtMsgType, Signal, qInstallMessageHandler
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _HOUSEKEEPING_MILLISECONDS = 500
 _THREAD_TURN_SECONDS = 0.0005
 # The first paint should not have to share its time.
-_SERVE_AFTER_MILLISECONDS = 200
+_WARM_UP_MILLISECONDS, _SERVE_AFTER_MILLISECONDS = 100, 200
 
 
 class Application(QApplication):
@@ -68,6 +69,8 @@ def run_window(paths: Sequence[str], demo: bool, cache: bool, instance: "Instanc
 def show_window(
     paths: Sequence[str] = (), demo: bool = False, cache: bool = True, keeps_session: bool = True
 ) -> "MainWindow":
+    # A collection that started in another thread would destroy Qt objects there, so a timer does it.
+    gc.disable()
     application = create_application()
     from viewer.ui.dialogs.failure import FailureReporter
     from viewer.ui.window import MainWindow
@@ -76,7 +79,6 @@ def show_window(
     sys.setswitchinterval(_THREAD_TURN_SECONDS)
     window = MainWindow(cache)
     FailureReporter(window).install()
-    window.opener.loader.start()
     if not keeps_session:
         window.keeper.stop_remembering()
     window.keeper.resume(paths if paths or demo or not keeps_session else None)
@@ -84,14 +86,18 @@ def show_window(
     if demo:
         window.opener.open_demo()
     window.show()
-    # A collection that started in another thread would destroy Qt objects there. The timer also
-    # gives Python the chance to see a signal.
-    gc.freeze()
-    gc.disable()
+    QTimer.singleShot(_WARM_UP_MILLISECONDS, window, partial(_warm_up, window))
+    # It also gives Python the chance to see a signal.
     housekeeping = QTimer(application, interval=_HOUSEKEEPING_MILLISECONDS)
     housekeeping.timeout.connect(_collect_if_due)
     housekeeping.start()
     return window
+
+
+def _warm_up(window: "MainWindow") -> None:
+    window.opener.loader.start()
+    window.warm_up()
+    gc.freeze()
 
 
 def _connect_to_display() -> Application:

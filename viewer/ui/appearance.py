@@ -37,24 +37,30 @@ def dress(widget: QWidget, theme: Theme) -> None:
 class Appearance(QObject):
     changed = Signal()
 
-    def __init__(self, choice: str, parent: QObject) -> None:
+    def __init__(self, choice: str, parent: QObject, at_once: bool = True) -> None:
+        """Unless `at_once`, the first `choose` styles the application: unstyled widgets nest faster."""
         super().__init__(parent)
-        self.theme = LIGHT
         self._choice, self._applied = choice, False
+        self.theme = self._wanted()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply)
-        self._apply()
+        if at_once:
+            self._apply()
 
     def choose(self, choice: str) -> None:
         """`choice` is "light", "dark" or "system"."""
         self._choice = choice
         self._apply()
 
-    def _apply(self) -> None:
+    def _wanted(self) -> Theme:
         system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        theme = THEMES.get(self._choice, DARK if system_is_dark else LIGHT)
-        application = QApplication.instance()
+        return THEMES.get(self._choice, DARK if system_is_dark else LIGHT)
+
+    def _apply(self) -> None:
+        theme, application = self._wanted(), QApplication.instance()
         if isinstance(application, QApplication) and not (self._applied and theme is self.theme):
+            is_new = theme is not self.theme
             self.theme, self._applied = theme, True
             application.setPalette(palette_of(theme))
             application.setStyleSheet(_style_sheet(theme))
-            self.changed.emit()
+            if is_new:
+                self.changed.emit()

@@ -11,9 +11,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
 from viewer.locations import write_atomically
-from viewer.ui.dialogs.custom_chart import CustomChartDialog
 from viewer.ui.dialogs.files import choose_folder, choose_to_open, choose_to_save
-from viewer.ui.dialogs.reading_rule import ReadingRuleDialog
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
 from viewer.ui.icons import icon, tinted_icon
 from viewer.ui.panels.welcome import short_path
@@ -102,6 +100,8 @@ class Commands(QObject):
         self._run_menu.setEnabled(has_runs)
 
     def edit_chart(self, key: str | None = None) -> None:
+        from viewer.ui.dialogs.custom_chart import CustomChartDialog
+
         window = self._window
         dialog = CustomChartDialog(
             CurveSheet(window.workspace, window.state), key, window.appearance.theme, window
@@ -113,6 +113,8 @@ class Commands(QObject):
         self._window.workspace.reveal_secrets(self.reveal.isChecked())
 
     def adjust_reading(self, paths: list[str]) -> None:
+        from viewer.ui.dialogs.reading_rule import ReadingRuleDialog
+
         window = self._window
         ReadingRuleDialog(paths, window.opener.loader, window.appearance.theme, window).open()
 
@@ -217,6 +219,8 @@ class Commands(QObject):
         self._run_menu.addSeparator()
         self._window.sidebar.run_list.fill_menu(self._run_menu)
         help_menu.addActions([self.shortcuts, self.about])
+        for menu in bar.findChildren(QMenu):
+            menu.installEventFilter(self._window.sidebar.run_list)
         return [file, view, self._run_menu, help_menu]
 
     def _list_recent(self) -> None:

@@ -1,15 +1,14 @@
-"""The window's commands that export or copy a figure."""
+"""The window's commands that export or copy a figure. What they need is imported late, for a quick start."""
 
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
 from viewer.charts.figure_edits import Edits
-from viewer.ui.dialogs.export import ExportDialog, remembered_order
-from viewer.ui.export.orders import Order, copy_to_clipboard
-from viewer.ui.export.sources import ExportSources
 
 if TYPE_CHECKING:
+    from viewer.ui.export.orders import Order
+    from viewer.ui.export.sources import ExportSources
     from viewer.ui.window import MainWindow
 
 
@@ -21,6 +20,8 @@ class Exporting(QObject):
         self._edits = Edits()
 
     def open_dialog(self, subject: str = "") -> None:
+        from viewer.ui.dialogs.export import ExportDialog
+
         window, sources = self._window, self._sources()
         if not sources.subjects():
             window.status.tell("Nothing to export: no chart is shown")
@@ -31,19 +32,25 @@ class Exporting(QObject):
         dialog.open()
 
     def copy(self, subject: str = "") -> None:
+        from viewer.ui.dialogs.export import remembered_order
+
         sources, wanted = self._sources(), subject or self._in_front()
         if subjects := [each for each in sources.subjects() if each.kind != "report"]:
             chosen = next((each for each in subjects if each.key == wanted), subjects[0])
             self._copy_order(remembered_order(sources, chosen, self._window.settings, self._edits))
 
-    def _sources(self) -> ExportSources:
+    def _sources(self) -> "ExportSources":
+        from viewer.ui.export.sources import ExportSources
+
         return ExportSources(self._window.front_grid, self._window.grid, self._window.hardware)
 
     def _in_front(self) -> str:
         maximised = self._window.front_grid.state.maximised
         return f"chart:{maximised}" if maximised else ""
 
-    def _copy_order(self, order: Order) -> None:
+    def _copy_order(self, order: "Order") -> None:
+        from viewer.ui.export.orders import copy_to_clipboard
+
         copy_to_clipboard(order, self._window.background, self._confirm_copy)
 
     def _confirm_copy(self) -> None:

@@ -45,6 +45,7 @@ from viewer.ui.workspace import Workspace
 _FIRST_SIZE = QSize(1500, 900)
 # Room for the title bar and borders, whose size is not known until the window shows.
 _FRAME = QSize(8, 36)
+_CHARTS_ON_A_FIRST_SCREEN = 4
 
 
 class MainWindow(QMainWindow):
@@ -52,7 +53,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self._settings_file = SettingsFile()
         self.settings = self._settings_file.load()
-        self.appearance = Appearance(self.settings.theme, self)
+        self.appearance = Appearance(self.settings.theme, self, at_once=False)
         self.workspace, self.state = Workspace(self), ChartState(self.settings, self)
         self.opener = Opener(self.workspace, self.settings, self, cache)
         self.monitor, self.recording, self.background = Monitor(self), Recording(self), Background(self)
@@ -88,6 +89,7 @@ class MainWindow(QMainWindow):
             ]
         )
         self._assemble()
+        self.appearance.choose(self.settings.theme)
         self._connect()
         self.drop_hint = DropHint(self)
         self.setAcceptDrops(True)
@@ -152,6 +154,12 @@ class MainWindow(QMainWindow):
     @property
     def front_grid(self) -> ChartGrid:
         return self.system if self.tabs.current is self.system else self.grid
+
+    def warm_up(self) -> None:
+        """What the first charts will need. It is done after the first paint, while the reader starts."""
+        for _ in range(_CHARTS_ON_A_FIRST_SCREEN):
+            self.grid.add_spare_card()
+        self._columns.ensurePolished()
 
     def arrange_panels(self) -> None:
         """A panel with nothing to say gives its room to the others."""

@@ -4,6 +4,7 @@ import math
 import time
 from bisect import bisect_left, bisect_right
 from enum import IntFlag
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent, QWheelEvent
@@ -14,11 +15,13 @@ from viewer.charts.scales import Range, zoomed
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import quiet_button
 from viewer.ui.icons import icon
-from viewer.ui.panels.card import Card
 from viewer.ui.panels.pointing import Pointing
 from viewer.ui.sheets import Sheet
 from viewer.ui.text import Label, menu_text
 from viewer.ui.theme import SMALL_PIXELS, font
+
+if TYPE_CHECKING:
+    from viewer.ui.panels.card import Card
 
 # A scroll that brings a chart under the pointer carries on, rather than turning into a zoom.
 _SCROLL_HOLD_SECONDS = 0.5
@@ -107,7 +110,7 @@ class ChartGrid(QAbstractScrollArea):
                 card.show()
         self.pointing.refresh()
 
-    def _built(self) -> dict[str, Card]:
+    def _built(self) -> dict[str, "Card"]:
         return {key: card for key, card in self.cards.items() if card.spec}
 
     def x_ranges(self) -> list[Range]:
@@ -232,9 +235,18 @@ class ChartGrid(QAbstractScrollArea):
                 widget.show()
         return [key for key in self.cards if key not in earlier]
 
-    def _fresh_card(self) -> Card:
-        if self._spare_cards:
-            return self._spare_cards.pop()
+    def add_spare_card(self) -> None:
+        """Making one takes several frames, which is better spent before there is anything to show."""
+        self._spare_cards.append(self._new_card())
+        self._spare_cards[-1].hide()
+        self._spare_cards[-1].ensurePolished()
+
+    def _fresh_card(self) -> "Card":
+        return self._spare_cards.pop() if self._spare_cards else self._new_card()
+
+    def _new_card(self) -> "Card":
+        from viewer.ui.panels.card import Card  # With pyqtgraph, which the empty window does without.
+
         card = Card(self.sheet, self.viewport())
         card.edit_requested.connect(self.edit_requested)
         self.pointing.watch(card)

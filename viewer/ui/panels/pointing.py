@@ -6,10 +6,10 @@ from PySide6.QtCore import QObject, QPointF, Signal
 
 from viewer.charts.cursor import point_near, thread_at
 from viewer.ui.appearance import Appearance
-from viewer.ui.panels.card import Card
 from viewer.ui.panels.readout import Readout
 
 if TYPE_CHECKING:
+    from viewer.ui.panels.card import Card
     from viewer.ui.panels.charts import ChartGrid
 
 
@@ -28,7 +28,7 @@ class Pointing(QObject):
         self._state.cursor_changed.connect(self._show_cursor)
         self._workspace.highlight_changed.connect(self._show_highlight)
 
-    def watch(self, card: Card) -> None:
+    def watch(self, card: "Card") -> None:
         card.pointed.connect(self._follow)
         card.clicked.connect(self._take_click)
 
@@ -40,7 +40,7 @@ class Pointing(QObject):
         self._pointer = self._line_id = None
         self.readout.hide()
 
-    def _follow(self, card: Card, position: QPointF | None) -> None:
+    def _follow(self, card: "Card", position: QPointF | None) -> None:
         self._pointer = (card, position) if position is not None else None
         if position is None or card.spec is None:
             self._point_at(None)
@@ -60,7 +60,7 @@ class Pointing(QObject):
         self._workspace.highlight(line_id)
         self._show_highlight()
 
-    def _take_click(self, card: Card) -> None:
+    def _take_click(self, card: "Card") -> None:
         """A click on a line selects its run, and one on the selected run's line asks about the point."""
         run_id, selected = self._workspace.highlighted_id, self._workspace.selected
         if selected and run_id == selected.run.id and self._state.cursor is not None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QPoint, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QObject, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -105,10 +105,18 @@ class RunList(QTreeView):
         menu.addSeparator()
         menu.addAction(self.close_action)
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The list keeps the focus while a menu is open, and its letters must not take that menu's."""
+        if isinstance(watched, QMenu) and event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return super().eventFilter(watched, event)
+
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.chosen_ids():
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.installEventFilter(self)
             self.fill_menu(menu)
             menu.popup(event.globalPos())
 

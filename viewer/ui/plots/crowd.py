@@ -11,7 +11,7 @@ from viewer.ui.plots.curves import CurvePainter
 from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import Theme
 
-_MOST_FRESH_LINES = 8
+_MOST_FRESH_LINES = 3
 # Stretched further, a picture says nothing.
 _MOST_STRETCH = 30
 

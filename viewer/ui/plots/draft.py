@@ -15,7 +15,7 @@ from viewer.ui.theme import Theme
 
 # The more lines, the wider the columns, so that a frame costs about the same.
 _LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 4, 10
-_MOST_UNSKETCHED_LINES = 40
+_MOST_UNSKETCHED_LINES = 24
 _MOST_BOLD_LINES = 24
 
 

@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter
 
@@ -12,6 +11,8 @@ from viewer.charts.core_history import Shades, in_rows
 @cache
 def colours() -> list[QColor]:
     """Viridis, less its darkest end, which would vanish on a dark panel."""
+    import pyqtgraph as pg
+
     return [QColor(*colour) for colour in pg.colormap.get("viridis").getLookupTable(0.1, 1, 256).tolist()]
 
 
