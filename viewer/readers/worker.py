@@ -33,7 +33,7 @@ _POLL_SHARE = 0.012
 _GRACE_SECONDS = 0.5
 _FETCHING_SECONDS = 0.03
 # Where cores are short, the window and the training come first.
-_NICENESS = 5
+_NICENESS = 10
 
 
 class Worker:

@@ -72,7 +72,7 @@ def _family() -> str:
 
 @lru_cache(maxsize=256)
 def _pixmap(name: str, rgba: int, width: int, height: int) -> QPixmap:
-    pixmap = QPixmap(width, height)
+    pixmap = QPixmap(max(width, 1), max(height, 1))
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         paint_icon(painter, pixmap.rect(), name, QColor.fromRgba(rgba))

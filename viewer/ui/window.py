@@ -45,7 +45,7 @@ from viewer.ui.workspace import Workspace
 _FIRST_SIZE = QSize(1500, 900)
 # Room for the title bar and borders, whose size is not known until the window shows.
 _FRAME = QSize(8, 36)
-_CHARTS_ON_A_FIRST_SCREEN = 4
+_CHARTS_ON_A_FIRST_SCREEN = 6
 
 
 class MainWindow(QMainWindow):
@@ -159,7 +159,9 @@ class MainWindow(QMainWindow):
         """What the first charts will need. It is done after the first paint, while the reader starts."""
         for _ in range(_CHARTS_ON_A_FIRST_SCREEN):
             self.grid.add_spare_card()
-        self._columns.ensurePolished()
+        # Painting them once, unseen, fills Qt's caches of styles and glyphs.
+        for panel in (self.sidebar, self.tabs, self.hardware):
+            panel.grab()
 
     def arrange_panels(self) -> None:
         """A panel with nothing to say gives its room to the others."""

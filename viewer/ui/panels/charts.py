@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 # A scroll that brings a chart under the pointer carries on, rather than turning into a zoom.
 _SCROLL_HOLD_SECONDS = 0.5
 # Taking in more would hold up the event loop. The rest follows in later turns.
-_NEW_POINTS_PER_TURN = 600_000
-_TURN_SECONDS = 0.015
+_NEW_POINTS_PER_TURN = 400_000
+_TURN_SECONDS = 0.008
+_FIRST_WAIT_MILLISECONDS = 80
 
 
 class _Stale(IntFlag):
@@ -144,7 +145,11 @@ class ChartGrid(QAbstractScrollArea):
         self.rearrange()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._catch_up()
+        if self.sheet.metrics:  # Coming back to a tab, which should not flash empty.
+            self._catch_up()
+        else:  # The rest of the window is new too, and gets a turn to itself.
+            self.rearrange()
+            self._timer.start(_FIRST_WAIT_MILLISECONDS)
 
     def hideEvent(self, event: QHideEvent) -> None:
         """Behind another tab, the charts cost no time and hold on to no run."""
@@ -190,7 +195,7 @@ class ChartGrid(QAbstractScrollArea):
     def _invalidate(self, stale: _Stale) -> None:
         self._stale |= stale
         if self.isVisible():
-            self._timer.start()
+            self._timer.start(0)
 
     def _arrange(self) -> None:
         state, size = self.state, self.viewport().size()
@@ -239,7 +244,7 @@ class ChartGrid(QAbstractScrollArea):
         """Making one takes several frames, which is better spent before there is anything to show."""
         self._spare_cards.append(self._new_card())
         self._spare_cards[-1].hide()
-        self._spare_cards[-1].ensurePolished()
+        self._spare_cards[-1].grab()
 
     def _fresh_card(self) -> "Card":
         return self._spare_cards.pop() if self._spare_cards else self._new_card()

@@ -14,7 +14,7 @@ from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import Theme
 
 # The more lines, the wider the columns, so that a frame costs about the same.
-_LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 4, 10
+_LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 3, 10
 _MOST_UNSKETCHED_LINES = 24
 _MOST_BOLD_LINES = 24
 
@@ -71,10 +71,9 @@ def _trends(painter: QPainter, sketched: Sequence[tuple[Line, Sketch]], columns:
     centres, segments = np.arange(0.5, columns, dtype=np.float64) * (view.width / columns), Segments()
     for line, sketch in sketched:
         if sketch.trend is not None and math.isfinite(sketch.trend.sum()):
-            x, y = (
-                centres[sketch.first_column : sketch.first_column + len(sketch.trend)],
-                view.down(sketch.trend),
-            )
+            # A smooth line loses nothing with every other point.
+            kept = np.append(np.arange(0, len(sketch.trend) - 1, 2), len(sketch.trend) - 1)
+            x, y = centres[sketch.first_column + kept], view.down(sketch.trend[kept])
             painter.setPen(QPen(QColor(line.colour), 0))
             for offset in (-0.5, 0.5) if len(sketched) <= _MOST_BOLD_LINES else (0.0,):
                 segments.draw(painter, x[:-1], y[:-1] + offset, x[1:], y[1:] + offset)
