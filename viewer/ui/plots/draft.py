@@ -14,7 +14,7 @@ from viewer.ui.plots.viewport import Viewport
 from viewer.ui.theme import Theme
 
 # The more lines, the wider the columns, so that a frame costs about the same.
-_LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 3, 10
+_LINES_PER_PIXEL_OF_COLUMN, _WIDEST_COLUMN = 3, 13
 _MOST_UNSKETCHED_LINES = 24
 _MOST_BOLD_LINES = 24
 
