@@ -60,6 +60,10 @@ GROUPS = {
         "xdotool": "xdotool",
         "/usr/sbin/sshd": "openssh-server",
         "ssh-agent": "openssh-client",
+        # For the menu entry.
+        "gio": "libglib2.0-bin",
+        "update-desktop-database": "desktop-file-utils",
+        "update-mime-database": "shared-mime-info",
         # For the stand-in NVML library.
         "gcc": "gcc",
         "/usr/include/stdio.h": "libc6-dev",

@@ -1,17 +1,20 @@
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from viewer.desktop import entry
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a freedesktop.org menu")
+TOOLS = ("gio", "update-desktop-database", "update-mime-database")
 needs_gio = pytest.mark.skipif(
-    not all(map(shutil.which, ("gio", "update-desktop-database", "update-mime-database"))),
-    reason="needs gio, desktop-file-utils and shared-mime-info",
+    not all(map(shutil.which, TOOLS)),
+    reason="needs gio, desktop-file-utils and shared-mime-info, which `make test` installs",
 )
 
 
@@ -70,3 +73,8 @@ def test_it_is_offered_for_folders_and_logs_but_takes_no_default(tmp_path, place
     for kind, owner in (("inode/directory", "thunar"), ("text/plain", "vim"), ("text/csv", "vim")):
         default, _, others = subprocess.check_output(["gio", "mime", kind], text=True).partition("\n")
         assert default.endswith(f"{owner}.desktop") and "runview" in others
+
+
+def test_make_installs_the_tools_that_these_tests_need():
+    groups = runpy.run_path(str(Path(__file__).parents[2] / "packaging/system_packages.py"))["GROUPS"]
+    assert set(TOOLS) <= set(groups["testing"])
