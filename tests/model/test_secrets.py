@@ -71,6 +71,10 @@ def test_ordinary_settings_stay(name, value):
         ("train.py --password 'two words' x", "train.py --password '***' x"),
         (f"WANDB_API_KEY={HEX} python a.py", "WANDB_API_KEY=*** python a.py"),
         (f"wandb login --relogin {HEX}", "wandb login --relogin ***"),
+        (f"wandb login --host https://a.org:80 '{HEX}'", "wandb login --host https://a.org:80 '***'"),
+        (f"['wandb', 'login', '{HEX}']", "['wandb', 'login', '***']"),
+        (f'wandb.login("{HEX}")', 'wandb.login("***")'),
+        (f"wandb: Paste an API key and hit enter: {HEX}", "wandb: Paste an API key and hit enter: ***"),
         (f"logged in with {HF}.", "logged in with ***."),
         ('{"api_key": "abc", "lr": 1}', '{"api_key": "***", "lr": 1}'),
         ("Namespace(token=abc, lr=1)", "Namespace(token=***, lr=1)"),
@@ -98,6 +102,7 @@ def test_secrets_in_text(text, expected):
         "SyntaxError: unexpected token: else",
         "KeyError: 'input_ids'",
         f"commit {HEX} --use_auth_token --pad_token [PAD] use_auth_token=True)",
+        f"wandb login && git checkout {HEX}",
         "forward pass: 12ms PWD=/data/run1",
     ],
 )

@@ -5,6 +5,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
+from viewer.model.secret_lines import SecretLine
+
 MASK = "***"
 _MAX_DEPTH = 64
 
@@ -59,7 +61,8 @@ _SHAPES = re.compile(
 # What follows the first group is a secret.
 _INTRODUCED = re.compile(
     r"""(\bBearer\ +)(?=[\w.~+/=-]{0,40}\d|[\w.~+/=-]{20})[\w.~+/=-]{8,}
-    | (\bwandb\ +login\ +(?:--[\w=:/.-]{1,80}\ +){0,4})[0-9a-f]{40}
+    | (\bwandb["',\ ]{1,8}login(?:["',\ ]{1,8}(?:--|https?://)[\w=:/.-]{1,80}){0,4}["',\ ]{1,8}
+       |\bwandb\.login\(["']|\bPaste\ an\ API\ key[^:\n]{0,120}:\ *)[0-9a-f]{40}
     | (hooks\.slack\.com/\w{1,20}/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot)[\w/:-]+
     | (\bcurl\b[^\n]{0,200}?\ (?:-u|--user)\ +["']?[\w.@-]{1,80}:)[^\s"']+
     | (://[^\s/:@"']{0,200}:)(?!\d{1,5}[/?\#])(?:[^\s/"']{1,2000}|[^\s@"':]{1,200})(?=@)
@@ -95,6 +98,8 @@ def masked_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 def masked_text(text: str) -> str:
     """A command line, a URL, a message or console output, with its secrets masked."""
+    if isinstance(text, SecretLine):
+        text = text[: text.span[0]] + MASK + text[text.span[1] :]
     text = _SHAPES.sub(MASK, text)
     text = _INTRODUCED.sub(lambda found: found[found.lastindex or 0] + MASK, text)
     return _masked_by_name(text) if _HINT.search(text) else text

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from viewer.model.secrets import masked_text
 from viewer.readers.transcript import screen as screen_module
 from viewer.readers.transcript.lines import Transcript, span_of
 from viewer.readers.transcript.screen import CUT_MARK, LONGEST_LINE, Screen
@@ -136,3 +137,43 @@ def test_search_ignores_case_goes_in_slices_and_keeps_up_with_redraws():
 def test_a_value_is_found_as_it_was_rounded(value, text, printed):
     span = span_of(value, text)
     assert (span and text[slice(*span)]) == printed
+
+
+# Put together here, so that no scanner takes this file for a leak.
+BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+ROW, HEX = "aB3+" * 16, "0123456789abcdef" * 2 + "01234567"
+
+
+def masked(transcript):
+    return [masked_text(text) for text in texts(transcript)]
+
+
+@pytest.mark.parametrize("form", ["{}", "[rank0]: {}", '    "{}\\n"'])
+def test_a_private_key_is_masked_over_its_lines(form):
+    lines = [form.format(line) for line in (BEGIN, ROW, ROW, "tail", END, ROW)]
+    lines.insert(2, f"another rank is at commit {HEX}")
+    transcript = shown(*(f"{line}\n" for line in lines))
+    assert texts(transcript) == lines
+    hidden = form.format("***")
+    assert masked(transcript)[1:] == [hidden, lines[2], hidden, hidden, *lines[-2:]]
+
+
+def test_a_private_key_is_masked_across_blocks_and_before_its_end_is_printed(monkeypatch):
+    monkeypatch.setattr(screen_module, "_BLOCK_CHARACTERS", 1000)
+    transcript = shown("step\n" * 40 + f"{BEGIN}\n" + f"{ROW}\n" * 10 + "tail\n" + "step\n" * 300)
+    assert 41 < transcript.blocks[1].start < 51
+    assert masked(transcript)[40:] == ["***"] * 12 + ["step"] * 300
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ("$ wandb login --relogin\n", "***"),
+        ("$ wandb login\nwandb: Logging into wandb.ai.\n\n", "***"),
+        ("wandb: Paste an API key from your profile and hit enter, or press ctrl+c to quit: \n", "***"),
+        ("$ wandb login\n$ git rev-parse HEAD\n", HEX),
+        (f"$ wandb login {HEX}\n", HEX),
+    ],
+)
+def test_a_bare_key_is_masked_only_where_wandb_asked_for_one(before, expected):
+    assert masked(shown(f"{before}{HEX}\n{HEX}\n"))[-2:] == [expected, HEX]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewer.model.buffer import Floats
+from viewer.model.secret_lines import may_announce_a_secret, with_secrets_marked
 
 _DECODED_BLOCKS = 64
 _BLOCKS_AT_THE_END = 16
@@ -65,7 +66,7 @@ class Transcript:
         if block not in self._decoded:
             if len(self._decoded) == _DECODED_BLOCKS:
                 del self._decoded[next(iter(self._decoded))]
-            self._decoded[block] = block.lines()
+            self._decoded[block] = self._marked_lines(block)
         return self._decoded[block][line - block.start]
 
     def origin(self, line: int) -> float:
@@ -101,6 +102,14 @@ class Transcript:
         around = range(max(line - _NEARBY_LINES, 0), min(line + _NEARBY_LINES + 1, len(self)))
         nearest_first = sorted(around, key=lambda other: abs(other - line))
         return next((other for other in nearest_first if span_of(value, self.text(other), 3)), None)
+
+    def _marked_lines(self, block: Block) -> list[str]:
+        # A block is longer than any key, so one can have begun only here or in the block before.
+        blocks = [self._block_of(block.start - 1), block] if block.start else [block]
+        if not any(may_announce_a_secret(each.utf8) for each in blocks):
+            return block.lines()
+        lines = with_secrets_marked(line for each in blocks for line in each.lines())
+        return lines[block.start - blocks[0].start :]
 
     def _block_of(self, line: int) -> Block:
         return self.blocks[bisect_right(self._starts, line) - 1]
