@@ -1,10 +1,18 @@
+import json
 import os
+import re
+from pathlib import Path
 
 import pytest
 
 from tests.logs import read, trainer_state, write_json
+from tests.recordings import write_recording
 from tests.records import field, history, write_wandb
+from viewer.analysis.findings import findings_of
+from viewer.readers import tail
 from viewer.readers.library import Library
+from viewer.readers.transcript.feeds import FEEDS
+from viewer.readers.transcript.lines import Transcript
 
 OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.00 GiB."
 TIME_LIMIT = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-01-02T03:04:05 DUE TO TIME LIMIT ***"
@@ -90,8 +98,8 @@ def test_while_following_an_error_comes_and_goes(tmp_path):
     log.write_text(steps())
     library.open(log)
     seen = []
-    head, _, tail = traceback("KeyError: 1").partition("    go()\n")
-    for text in ("", head, tail, steps(101, 101)):
+    head, _, rest = traceback("KeyError: 1").partition("    go()\n")
+    for text in ("", head, rest, steps(101, 101)):
         with log.open("a") as file:
             file.write(text)
         library.poll()
@@ -159,3 +167,46 @@ def test_only_the_last_training_of_a_file_has_its_error(tmp_path):
         (None, False),
         ("failed", True),
     ]
+
+
+def told_and_shown(path, kind):
+    """The line number in the crash finding, if any, and the one in the Console tab's margin."""
+    (run,), _ = read(path)
+    (crash,) = (finding for finding in findings_of(run) if finding.kind == "crash")
+    feed, transcript = FEEDS[kind](Path(run.last_error.path), True, False), Transcript()
+    while feed.read():
+        pass
+    transcript.take(feed.screen.blocks())
+    line = transcript.line_from(run.last_error.line)
+    assert transcript.text(line) == "KeyError: 1"
+    told = re.search(r", line (\d+)\)", crash.message)
+    return told and int(told[1]), line + 1
+
+
+@pytest.mark.parametrize("chunk", [11, 2**20])
+@pytest.mark.parametrize(
+    ("start", "line_end", "expected"),
+    [
+        ("\n\x1b[1mhello\x1b[0m\n", "\n", (26, 26)),
+        ("\nhello\n", "\r\n", (26, 26)),
+        ("\rloading\n", "\n", (None, 25)),
+        ("0123456789\rloading\n", "\n", (None, 25)),
+        ("loading\n\x1b[Aloaded\n", "\n", (None, 25)),
+        ("map: 10%|# | 1/10 [00:01]\nmap: 20%|##| 2/10 [00:02]\n", "\n", (None, 25)),
+    ],
+)
+def test_a_finding_tells_only_the_line_number_that_the_console_shows(
+    tmp_path, monkeypatch, chunk, start, line_end, expected
+):
+    monkeypatch.setattr(tail, "CHUNK_BYTES", chunk)
+    (tmp_path / "train.log").write_text(start + steps(1, 20) + traceback("KeyError: 1"), newline=line_end)
+    assert told_and_shown(tmp_path / "train.log", "text") == expected
+
+
+def test_the_lines_of_a_file_of_records_are_not_those_that_were_printed(tmp_path):
+    printed = steps(1, 20) + traceback("KeyError: 1")
+    recorded = write_recording(tmp_path / "recorded", output=[(0, "all", printed.encode())])
+    assert told_and_shown(recorded, "recording") == (None, 24)
+    entries = [{"stream_name": "stdout", "time": 1, "data": line} for line in printed.splitlines(True)]
+    (tmp_path / "kaggle.log").write_text(json.dumps(entries, indent=1))
+    assert told_and_shown(tmp_path / "kaggle.log", "kaggle") == (None, 24)

@@ -33,4 +33,7 @@ class LastError:
     # As printed, without the rank's prefix.
     text: str
     path: str
+    # As the readers count: a carriage return ends a line too. It leads to the place in the Console tab.
     line: int | None = None
+    # The Console tab and an editor give the line that same number, so it may be told.
+    is_line_plain: bool = False

@@ -61,6 +61,7 @@ _PATTERNS: dict[Cause, str] = {
 }
 _CAUSES = {cause: re.compile(pattern) for cause, pattern in _PATTERNS.items()}
 _BY_SCHEDULER = re.compile(r"slurmstepd|srun: |CANCELLED AT|TERM_[A-Z]+LIMIT|PBS: ")
+_CURSOR_MOVE = re.compile(r"\x1b\[\d{0,5}[ABEF]")
 # The root cause comes first: after one rank runs out of memory, the others time out and the launcher fails.
 _MOST_TELLING: tuple[Cause, ...] = get_args(Cause)
 
@@ -76,9 +77,17 @@ class ErrorWatch:
     """Is fed a run's output. A position is whatever grows along it: a line number, or a count of rows."""
 
     sightings: list[_Sighting] = field(default_factory=list)
+    # Each position is the number that the Console tab and an editor give that line.
+    has_plain_lines: bool = False
     # While inside a traceback: whether it can end the program.
     _is_fatal: bool | None = None
     _previous_line: str = ""
+
+    def notice_redraws(self, printed: str, has_bare_returns: bool) -> None:
+        """The Console tab leaves one line of a progress bar, and so counts on differently from the file."""
+        if self.has_plain_lines:
+            moves = "\x1b" in printed and _CURSOR_MOVE.search(printed)
+            self.has_plain_lines = not (has_bare_returns or moves or ("%" in printed and "%|" in printed))
 
     def feed(self, text: str, positions: Floats) -> None:
         """Whole lines without colour codes, and a position for each."""
@@ -136,7 +145,8 @@ class ErrorWatch:
         telling = (
             last[0] if last[0].cause == "cancelled" else min(last, key=lambda s: _MOST_TELLING.index(s.cause))
         )
-        return LastError(telling.cause, telling.text, str(path), int(telling.position) if has_lines else None)
+        line = int(telling.position) if has_lines else None
+        return LastError(telling.cause, telling.text, str(path), line, self.has_plain_lines)
 
 
 def _prefix_length(line: str) -> int:

@@ -96,6 +96,8 @@ class LineReader(AppendReader):
         self._after_return = self._took_last_line = self._awaits_line_end = self._in_long_line = False
         # Some bytes were not UTF-8, and were taken for the Western Windows code page.
         self.is_legacy_text = False
+        # Some line ended in a carriage return alone, so a terminal would have drawn the next over it.
+        self.has_bare_returns = False
         self._long_lines: list[int] = []
         self._last_line_is_cut = False
         # Offsets that read as zeros. On NFS, that can be data which has not arrived yet.
@@ -214,10 +216,13 @@ class LineReader(AppendReader):
 
     def _take(self, text: str) -> None:
         if self._after_return:  # A CRLF can be split between two reads.
+            self.has_bare_returns |= not text.startswith("\n")
             text = text.removeprefix("\n")
         self._after_return = text.endswith("\r")
         if "\r" in text:
-            text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+            decoder = io.IncrementalNewlineDecoder(None, translate=True)
+            text = decoder.decode(text) + "\n" * self._after_return  # It holds a last one back.
+            self.has_bare_returns |= decoder.newlines not in (None, "\n", "\r\n", ("\n", "\r\n"))
         if self._awaits_line_end:
             text, self._awaits_line_end = text.removeprefix("\n"), False
         if self._in_long_line and text:

@@ -110,7 +110,7 @@ def crash(subject: Subject) -> Finding | None:
         progress = after
     if error:
         title, verb = _CAUSES[error.cause]
-        place = PurePath(error.path).name + (f", line {error.line:,}" if error.line else "")
+        place = PurePath(error.path).name + (f", line {error.line:,}" if error.is_line_plain else "")
         message = f"The run {verb}{progress}. The error ({place}): {error.text}"
     elif code is not None and code not in _INTERRUPTED and (run.state != "killed" or code == _SIGKILL):
         signal = _SIGNALS.get(-code if code < 0 else code - 128)

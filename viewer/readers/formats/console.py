@@ -32,6 +32,8 @@ class ConsoleReader(LineReader):
 
     format = "console"
     rank = Rank.CONSOLE
+    # The printed text is kept in records, so the file's lines are not those that were printed.
+    _is_wrapped = False
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
@@ -54,7 +56,7 @@ class ConsoleReader(LineReader):
         self._pattern: UserPattern | None = None
         self._rows_shown = 0
         self._recent = ""
-        self._errors, self._garbled = ErrorWatch(), Garbled()
+        self._errors, self._garbled = ErrorWatch(has_plain_lines=not self._is_wrapped), Garbled()
 
     @property
     def point_lines(self) -> dict[str, Floats]:
@@ -85,6 +87,7 @@ class ConsoleReader(LineReader):
         return more
 
     def take_lines(self, text: str) -> None:
+        self._errors.notice_redraws(text, self.has_bare_returns)
         text = self._garbled.cleared(text, self.line_number)
         self.take_output(text, np.arange(text.count("\n"), dtype=np.float64) + self.line_number)
 

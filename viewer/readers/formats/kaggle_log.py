@@ -15,6 +15,7 @@ _LONGEST_UNFINISHED_LINE = 2**20
 
 class KaggleLogReader(ConsoleReader):
     format = "kaggle_log"
+    _is_wrapped = True
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:

@@ -54,7 +54,7 @@ class PicoLogReader(LineReader):
         self._is_evaluation = False
         self._box: list[str] | None = None
         self._facts: dict[str, str] = {}
-        self._errors, self._trained_at = ErrorWatch(), 0
+        self._errors, self._trained_at = ErrorWatch(has_plain_lines=True), 0
 
     def is_whole(self, last_line: str) -> bool:
         """Nothing shows whether an unrounded number is all there."""
@@ -64,6 +64,7 @@ class PicoLogReader(LineReader):
 
     def take_lines(self, text: str) -> None:
         points: dict[str, list[_Point]] = {}
+        self._errors.notice_redraws(text, self.has_bare_returns)
         text = _as_typed(text)
         for number, line in enumerate(text.split("\n"), self.line_number):
             if not (record := _LINE.search(line)):

@@ -105,6 +105,7 @@ class RecordedConsoleReader(FoundConsoleReader):
     """Any command can be recorded, so output with no curves in it is no error."""
 
     format = "recording"
+    _is_wrapped = True
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
