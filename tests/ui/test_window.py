@@ -4,7 +4,7 @@ import threading
 
 import psutil
 import pytest
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QAction, QColor
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
@@ -18,6 +18,7 @@ from viewer.model.machine import Machine
 from viewer.ui.dialogs.failure import FailureDialog, FailureReporter
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
 from viewer.ui.panels.copy_text import CopyText
+from viewer.ui.panels.run_model import NAME, STEP
 from viewer.ui.plots.heatmap import Heatmap
 from viewer.ui.theme import DARK, LIGHT
 
@@ -133,3 +134,27 @@ def test_an_unexpected_error_shows_once_and_leaves_the_window_working(app, qtbot
     dialog.accept()
     app.give(run_of("a", {"loss": [2, 1]}))
     assert list(app.lines()) == ["a"]
+
+
+def test_long_names_take_the_room_of_the_steps(app):
+    app.give(run_of("a", {"loss": [2, 1]}), run_of("b", {"loss": [2, 1]}))
+    assert not app.run_list.isColumnHidden(STEP)
+    app.give(
+        run_of("a", {"loss": [-0.0001234] * 100_000}),
+        run_of("a rather long name for a run", {"loss": [2, 1]}),
+    )
+    assert app.run_list.isColumnHidden(STEP)
+    assert app.run_list.columnWidth(NAME) >= 150
+
+
+def test_the_run_list_is_dragged_taller_and_stays_so(launch):
+    runs = [run_of(f"run {number}", {"loss": [2, 1]}) for number in range(40)]
+    app = launch()
+    app.give(*runs)
+    before, grip = app.run_list.height(), app.at(app.window.sidebar.grip)
+    app.drag(grip, grip + QPoint(0, 100))
+    assert app.run_list.height() == before + 100
+    app.window.close()
+    again = launch()
+    again.give(*runs)
+    assert again.run_list.height() == before + 100

@@ -40,6 +40,19 @@ def readings_at(spec: ChartSpec, x: float, reach: float) -> list[Reading]:
     return found
 
 
+def stepped(spec: ChartSpec, x: float, direction: int, stride: float) -> float:
+    """The next logged x that is more than `stride` further on, or else the last one that way."""
+    columns = [spec.history.x] if spec.history else [line.trace.all_x for line in spec.lines]
+    columns = [at for at in columns if len(at)]
+    if direction > 0:
+        ahead = (at[at.searchsorted(x + stride, side="right") :] for at in columns)
+        end = max((at[-1] for at in columns), default=x)
+        return float(min((at[0] for at in ahead if len(at)), default=end))
+    behind = (at[: at.searchsorted(x - stride)] for at in columns)
+    start = min((at[0] for at in columns), default=x)
+    return float(max((at[-1] for at in behind if len(at)), default=start))
+
+
 def thread_at(spec: ChartSpec, x: float, y: float) -> Reading | None:
     """The cell of a threads-by-time chart."""
     history = spec.history

@@ -39,7 +39,7 @@ class Commands(QObject):
         self.demo = add("Open the De&mo", [], opener.open_demo)
         self.paste = add("&Paste a Path or Log", ["Ctrl+V"], self._paste)
         self.export = add("&Export…", ["Ctrl+E"], window.exporting.open_dialog, "image-outline")
-        self.report = add("Export a Re&port…", [], partial(window.exporting.open_dialog, "report"))
+        self.report = add("E&xport a Report…", [], partial(window.exporting.open_dialog, "report"))
         self.copy_image = add("&Copy as Image", ["Ctrl+Shift+C"], window.exporting.copy)
         self.snapshot = add("Save &Snapshot of This Machine…", [], self.save_snapshot)
         self.record = add("Recor&d This Machine…", ["Ctrl+R"], self._toggle_recording)
@@ -75,7 +75,8 @@ class Commands(QObject):
         )
         self.show_problems = self._switch("&Problems", "Ctrl+3", False, window.arrange_panels)
         self.adjust = add("Ad&just How It Is Read…", [], self._adjust_selected)
-        window.sidebar.run_list.extra_actions.append(self.adjust)
+        self.attach = add("A&ttach a Hardware or Config File…", [], self._choose_attachment)
+        window.sidebar.run_list.extra_actions += [self.attach, self.adjust]
         self.shortcuts = add("&Shortcuts", ["?", "F1"], self._show_shortcuts)
         self.about = add("&About Runview", [], self._show_about)
         self.about.setMenuRole(QAction.MenuRole.AboutRole)
@@ -127,7 +128,7 @@ class Commands(QObject):
         suggestion = os.path.join(folder, "wandb-metadata.json")
         choose_to_save(
             self._window,
-            "Save a snapshot of this machine",
+            "Save a Snapshot of This Machine",
             suggestion,
             [("JSON", ".json")],
             self.write_snapshot,
@@ -157,7 +158,7 @@ class Commands(QObject):
             self.show_recording()
         else:
             start = window.settings.recordings_folder or os.path.expanduser("~")
-            choose_folder(window, "Record this machine into a new folder in", start, self._record_in)
+            choose_folder(window, "Choose Where to Keep the Recording", start, self._record_in)
 
     def _record_in(self, folder: str) -> None:
         self._window.settings.recordings_folder = folder
@@ -235,6 +236,12 @@ class Commands(QObject):
 
     def _choose(self, folder: bool) -> None:
         choose_to_open(self._window, self._window.settings.last_folder, folder, self._window.opener.open)
+
+    def _choose_attachment(self) -> None:
+        window = self._window
+        if selected := window.workspace.selected:
+            attach = partial(window.opener.open, attach_to=selected.run.id)
+            choose_to_open(window, window.settings.last_folder, False, attach, "Attach to the Selected Run")
 
     def _paste(self) -> None:
         data = QApplication.clipboard().mimeData()

@@ -124,7 +124,7 @@ class Keeper(QObject):
         folder = self._window.settings.last_export_folder or os.path.expanduser("~")
         suggestion = self.path or os.path.join(folder, f"workspace{workspace_file.SUFFIX}")
         kinds = [("Runview workspace", workspace_file.SUFFIX)]
-        choose_to_save(self._window, "Save the workspace", suggestion, kinds, self.save_to)
+        choose_to_save(self._window, "Save the Workspace", suggestion, kinds, self.save_to)
 
     def save_to(self, path: str) -> None:
         document = self.document()

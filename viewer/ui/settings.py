@@ -24,6 +24,7 @@ class Settings:
     # As Qt saves it, in Base64.
     geometry: str = ""
     runs_width: int = 310
+    run_list_share: float = 0.42
     hardware_width: int = 300
     show_runs: bool = True
     show_hardware: bool = True

@@ -58,7 +58,7 @@ class MainWindow(QMainWindow):
         self.opener = Opener(self.workspace, self.settings, self, cache)
         self.monitor, self.recording, self.background = Monitor(self), Recording(self), Background(self)
 
-        self.sidebar = Sidebar(self.workspace, self.appearance)
+        self.sidebar = Sidebar(self.workspace, self.appearance, self.settings)
         self.grid = ChartGrid(CurveSheet(self.workspace, self.state), self.appearance)
         self.system = SystemGrid(self.workspace, self.state, self.appearance)
         self.compare = ComparePage(self.workspace, self.state, self.appearance, self.background)

@@ -38,6 +38,9 @@ class CustomChartDialog(QDialog):
         self.complaint = Label(tone="warning", pixels=SMALL_PIXELS, wrap=True)
         self.preview, self._colours = Chart(), ChartKey(wraps=True)
         self.preview.setMinimumSize(420, 280)
+        self._blank = Label("The chart shows here as you type.", "muted")
+        self._blank.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.preview.setLayout(column(self._blank))
         self.done_button, cancel = (
             QPushButton("Save" if key else "Add"),
             QPushButton("Cancel", autoDefault=False),
@@ -83,6 +86,7 @@ class CustomChartDialog(QDialog):
         spec, complaints = self._sheet.preview(self._chart())
         self.preview.show_spec(spec, common_x_range([spec]), None, self._theme)
         self._colours.show_spec(spec)
+        self._blank.setVisible(not spec.lines)
         self.complaint.setText("\n".join(complaints))
         self.complaint.setVisible(bool(complaints))
         self.done_button.setEnabled(bool(self._chart().formulas) and not complaints)

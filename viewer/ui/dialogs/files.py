@@ -4,11 +4,25 @@ import os
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
+
+from viewer.ui.icons import icon
+
+# Where the desktop has no dialog of its own, Qt's has black icons, which a dark theme hides.
+_ICONS = {
+    "backButton": "arrow-left",
+    "forwardButton": "arrow-right",
+    "toParentButton": "arrow-up",
+    "newFolderButton": "folder-plus-outline",
+    "listModeButton": "view-list-outline",
+    "detailModeButton": "table",
+}
 
 
-def choose_to_open(parent: QWidget, start: str, folder: bool, chosen: Callable[[list[str]], None]) -> None:
-    dialog = _dialog(parent, "Open a folder of runs" if folder else "Open log files", start)
+def choose_to_open(
+    parent: QWidget, start: str, folder: bool, chosen: Callable[[list[str]], None], title: str = ""
+) -> None:
+    dialog = _dialog(parent, title or ("Open a Folder of Runs" if folder else "Open Log Files"), start)
     dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFiles)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly, folder)
     dialog.setOption(QFileDialog.Option.ReadOnly)
@@ -46,4 +60,8 @@ def choose_to_save(
 def _dialog(parent: QWidget, title: str, start: str) -> QFileDialog:
     dialog = QFileDialog(parent, title, start)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for name, shape in _ICONS.items():
+        if button := dialog.findChild(QToolButton, name):
+            button.setIcon(icon(shape))
+    dialog.resize(780, 480)
     return dialog

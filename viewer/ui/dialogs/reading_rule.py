@@ -38,7 +38,7 @@ _LONGEST_LINE, _MOST_SERIES = 400, 200
 class ReadingRuleDialog(QDialog):
     def __init__(self, paths: list[str], loader: Loader, theme: Theme, parent: QWidget) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Adjust how a file is read")
+        self.setWindowTitle("Adjust How a File Is Read")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._paths, self._loader, self._theme = paths, loader, theme
         self.preview: Preview | None = None

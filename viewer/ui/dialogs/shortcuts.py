@@ -19,6 +19,14 @@ _POINTER = (
     ("Go to the line of output", "Click a point of it"),
     ("Scroll", "Wheel over a heading"),
 )
+_CHART_KEYS = (
+    ("Previous or next chart", "↑  ↓"),
+    ("Move the cursor", "←  →"),
+    ("… by one point", "Ctrl+←  →"),
+    ("Pan", "Shift+←  →"),
+    ("Maximise", "Enter"),
+    ("The chart's menu", "Menu"),
+)
 
 
 class ShortcutSheet(QDialog):
@@ -28,9 +36,9 @@ class ShortcutSheet(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         groups = {menu.title().replace("&", ""): list(_shortcuts(menu)) for menu in menus}
         columns = (
-            {"File": groups["File"], "Help": groups["Help"]},
-            {"View": groups["View"]},
-            {"In the run list": groups["Run"], "On a chart": list(_POINTER)},
+            {"File": groups["File"], "In the run list": groups["Run"]},
+            {"View": groups["View"], "Help": groups["Help"]},
+            {"Keys on the charts": list(_CHART_KEYS), "The pointer on a chart": list(_POINTER)},
         )
         self.setLayout(
             row(*(column(_table(each), STRETCH) for each in columns), spacing=44, margins=(24, 12, 24, 22))

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from viewer.analysis.direction import Direction, direction_of
@@ -43,6 +43,7 @@ class Card(QFrame):
         self._state = state = sheet.state
         self._builder = ChartBuilder()
         self.key = ""
+        self.is_ringed = False
         self.spec: ChartSpec | None = None
         self._view: tuple[Range, Range | None, Theme] | None = None
         self.chart = Chart()
@@ -56,7 +57,7 @@ class Card(QFrame):
         self.pin_button = quiet_button("Pin to the top", "pin-outline", checkable=True)
         self.maximise_button = quiet_button("Maximise", "arrow-expand")
         self._menu_button = quiet_button("Chart menu", "dots-horizontal")
-        buttons = (
+        self.buttons = (
             self.eval_button,
             self.log_button,
             self.pin_button,
@@ -73,7 +74,7 @@ class Card(QFrame):
             self._value,
             STRETCH,
             self.colour_key,
-            *buttons,
+            *self.buttons,
             spacing=1,
             margins=(10, 0, 2, 0),
         )
@@ -82,8 +83,8 @@ class Card(QFrame):
         self.eval_button.clicked.connect(self._set_with_eval)
         self.log_button.clicked.connect(self._set_log)
         self.pin_button.clicked.connect(self._toggle_pin)
-        self.maximise_button.clicked.connect(self._toggle_maximised)
-        self._menu_button.clicked.connect(self._open_menu_at_button)
+        self.maximise_button.clicked.connect(self.toggle_maximised)
+        self._menu_button.clicked.connect(self.open_menu)
         self.chart.box.x_requested.connect(state.set_x_range)
         self.chart.box.y_requested.connect(self._set_y_range)
         self.chart.box.reset_requested.connect(state.reset_view)
@@ -131,6 +132,22 @@ class Card(QFrame):
             self._view = view
             self.chart.show_spec(self.spec, *view)
 
+    def set_current(self, current: bool, ringed: bool) -> None:
+        """Tab stops only at the current chart's buttons, or it would take dozens of presses to get past."""
+        for button in self.buttons:
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus if current else Qt.FocusPolicy.NoFocus)
+        if ringed != self.is_ringed:
+            self.is_ringed = ringed
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self.is_ringed:
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QPen(self.palette().accent(), 1.5))
+                painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 7, 7)
+
     def readings_at(self, x: float) -> list[Reading]:
         reach = self.chart.view.per_pixel[0] * _CURSOR_REACH_PIXELS
         return readings_at(self.spec, x, reach) if self.spec else []
@@ -157,7 +174,7 @@ class Card(QFrame):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.position().y() < self.chart.y():
-            self._toggle_maximised()
+            self.toggle_maximised()
 
     def to_parent(self, position: QPointF) -> QPoint:
         in_chart = (position + self.chart.plot_area.topLeft()).toPoint()
@@ -198,7 +215,7 @@ class Card(QFrame):
         menu.addAction("&Export…", lambda: self.export_requested.emit(f"chart:{key}"))
         return menu
 
-    def _open_menu_at_button(self) -> None:
+    def open_menu(self) -> None:
         self.menu().popup(self._menu_button.mapToGlobal(self._menu_button.rect().bottomLeft()))
 
     def _announce_click(self) -> None:
@@ -216,5 +233,5 @@ class Card(QFrame):
     def _toggle_pin(self) -> None:
         self._state.toggle_pin(self.key)
 
-    def _toggle_maximised(self) -> None:
+    def toggle_maximised(self) -> None:
         self._state.maximise(None if self._state.maximised == self.key else self.key)

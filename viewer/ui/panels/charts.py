@@ -15,6 +15,7 @@ from viewer.charts.scales import Range, zoomed
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import quiet_button
 from viewer.ui.icons import icon
+from viewer.ui.panels.chart_keyboard import ChartKeyboard
 from viewer.ui.panels.pointing import Pointing
 from viewer.ui.sheets import Sheet
 from viewer.ui.text import Label, menu_text
@@ -60,6 +61,7 @@ class ChartGrid(QAbstractScrollArea):
         self.strips: dict[str, QWidget] = {}
         self.pointing = Pointing(self, appearance)
         self.readout = self.pointing.readout
+        self.keyboard = ChartKeyboard(self)
         self.message = Label(tone="muted", wrap=True)
         self.message.setParent(self.viewport())
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -110,6 +112,7 @@ class ChartGrid(QAbstractScrollArea):
                 card.draw(x_range, self._appearance.theme)
                 card.show()
         self.pointing.refresh()
+        self.keyboard.refresh()
 
     def _built(self) -> dict[str, "Card"]:
         return {key: card for key, card in self.cards.items() if card.spec}
@@ -120,8 +123,12 @@ class ChartGrid(QAbstractScrollArea):
         return self.sheet.fitted_x_ranges([card.spec for card in self.cards.values() if card.spec])
 
     def zoom(self, factor: float) -> None:
+        """About the cursor, if that is in sight."""
         if self._built():
-            self.state.set_x_range(zoomed(self.x_ranges()[0], factor, 0.5))
+            card, x = self.keyboard.card, self.state.cursor
+            low, high = self.state.x_range or (card.chart.view.x if card else self.x_ranges()[0])
+            anchor = (x - low) / (high - low) if x is not None and low <= x <= high else 0.5
+            self.state.set_x_range(zoomed((low, high), factor, anchor))
 
     def take_stock(self) -> None:
         self.sheet.take_stock(self._appearance.theme)

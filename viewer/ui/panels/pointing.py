@@ -40,6 +40,17 @@ class Pointing(QObject):
         self._pointer = self._line_id = None
         self.readout.hide()
 
+    def put_cursor(self, card: "Card", x: float) -> None:
+        """For the keyboard, which has no height to point at."""
+        view = card.chart.view
+        self._pointer = card, QPointF(view.point(x, 0).x(), view.height - 1)
+        self._state.set_cursor(x)
+        self._show_readout()
+
+    def withdraw(self) -> None:
+        if self._pointer:
+            self._follow(self._pointer[0], None)
+
     def _follow(self, card: "Card", position: QPointF | None) -> None:
         self._pointer = (card, position) if position is not None else None
         if position is None or card.spec is None:

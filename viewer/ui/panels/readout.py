@@ -30,6 +30,13 @@ class Readout(QWidget):
         self._format: Callable[[float], str] = format_exact
         self._theme, self._highlighted = LIGHT, ""
 
+    @property
+    def words(self) -> str:
+        values = (
+            f"{label} {self._format(reading.value)} {aside}".strip() for reading, label, aside in self.rows
+        )
+        return f"{self.heading}: {'; '.join(values)}"
+
     def show_readings(
         self, spec: ChartSpec, x: float, readings: Sequence[Reading], highlighted: str | None, theme: Theme
     ) -> None:

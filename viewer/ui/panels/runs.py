@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QEvent, QItemSelectionModel, QModelIndex, QObject, QPoint, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QKeySequence, QMouseEvent
+from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QKeySequence, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QColorDialog,
@@ -20,10 +20,13 @@ from viewer.ui.appearance import Appearance
 from viewer.ui.entry import Entry
 from viewer.ui.icons import swatch
 from viewer.ui.panels.run_model import BADGE, LOSS, NAME, STATE, STEP, RunModel, cell_text, troubles
+from viewer.ui.panels.run_names import NameDelegate
 from viewer.ui.workspace import Workspace
 
 _ROOT = QModelIndex()
 _TICK_BOX_WIDTH, _ICON_WIDTH = 26, 20
+# With less than this for longer names, the steps give up their column.
+_LEAST_NAME_WIDTH = 150
 
 
 class RunList(QTreeView):
@@ -35,6 +38,7 @@ class RunList(QTreeView):
         self.runs = RunModel(workspace, appearance, self)
         self.setModel(self.runs)
         self.setAccessibleName("Runs")
+        self.setItemDelegateForColumn(NAME, NameDelegate(self))
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
         self.setMouseTracking(True)
@@ -112,6 +116,10 @@ class RunList(QTreeView):
             return True
         return super().eventFilter(watched, event)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.chosen_ids():
             menu = QMenu(self)
@@ -157,12 +165,24 @@ class RunList(QTreeView):
         self.addAction(action)
         return action
 
-    def _fit(self) -> None:
-        sample = self.runs.entries[:: len(self.runs.entries) // 200 + 1]
+    def _fit_columns(self) -> None:
+        sample, metrics = self.runs.entries[:: len(self.runs.entries) // 200 + 1], self.fontMetrics()
+        sample = [entry for entry in sample if entry.has_charts]
+        widths = {}
         for column in (STEP, LOSS):
             longest = max((len(cell_text(entry, column)) for entry in sample), default=0)
-            self.setColumnHidden(column, not longest)
-            self.setColumnWidth(column, self.fontMetrics().horizontalAdvance("0") * max(longest, 4) + 10)
+            widths[column] = longest and metrics.horizontalAdvance("0") * max(longest, 4) + 10
+        names = max((metrics.horizontalAdvance(cell_text(entry, NAME)) for entry in sample), default=0)
+        marks = _ICON_WIDTH * (1 + (not self.isColumnHidden(BADGE)))
+        room = self.viewport().width() - marks - sum(widths.values())
+        if widths[LOSS] and room < min(names + _TICK_BOX_WIDTH + 4, _LEAST_NAME_WIDTH):
+            widths[STEP] = 0
+        for column, width in widths.items():
+            self.setColumnHidden(column, not width)
+            self.setColumnWidth(column, width)
+
+    def _fit(self) -> None:
+        self._fit_columns()
         for row, entry in enumerate(self.runs.entries):
             if self.isFirstColumnSpanned(row, _ROOT) == entry.has_charts:
                 self.setFirstColumnSpanned(row, _ROOT, not entry.has_charts)
@@ -171,6 +191,7 @@ class RunList(QTreeView):
 
     def _show_badges(self) -> None:
         self.setColumnHidden(BADGE, not any(map(troubles, self._workspace.entries.values())))
+        self._fit_columns()
 
     def _select_row(self, current: QModelIndex) -> None:
         if current.isValid():

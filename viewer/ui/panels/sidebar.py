@@ -7,21 +7,25 @@ from viewer.ui.appearance import Appearance
 from viewer.ui.controls import STRETCH, column, row
 from viewer.ui.panels.details import Details
 from viewer.ui.panels.findings import FindingsList
+from viewer.ui.panels.grip import Grip
 from viewer.ui.panels.lineup_bar import LineupBar
 from viewer.ui.panels.run_status import RunStatus
 from viewer.ui.panels.runs import RunList
+from viewer.ui.settings import Settings
 from viewer.ui.text import ElidedLabel, Label, one_line, tooltip
 from viewer.ui.theme import SMALL_PIXELS
 from viewer.ui.workspace import Workspace
 
-_LIST_SHARE, _FINDINGS_SHARE = 0.42, 0.34
+_FINDINGS_SHARE = 0.34
+_LEAST_LIST_SHARE, _MOST_LIST_SHARE = 0.15, 0.8
 _INSET = (4, 0, 4, 0)
 
 
 class Sidebar(QWidget):
-    def __init__(self, workspace: Workspace, appearance: Appearance) -> None:
+    def __init__(self, workspace: Workspace, appearance: Appearance, settings: Settings) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._settings = workspace, settings
+        self.grip = Grip(appearance)
         self.lineup, self.run_list = LineupBar(workspace, appearance), RunList(workspace, appearance)
         self.status, self.findings = RunStatus(workspace, appearance), FindingsList(workspace, appearance)
         self.details = Details(workspace, appearance)
@@ -32,7 +36,7 @@ class Sidebar(QWidget):
             row(Label("Runs", bold=True), self._count, STRETCH, margins=_INSET),
             self.lineup,
             self.run_list,
-            6,
+            self.grip,
             row(self._selected, STRETCH, margins=_INSET),
             self.status,
             column(self.note, self.verdict, margins=_INSET),
@@ -42,12 +46,23 @@ class Sidebar(QWidget):
         layout.addWidget(self.details, 1)
         self.setLayout(layout)
         self.setMinimumWidth(200)
+        self.grip.dragged.connect(self._move_grip)
         for signal in (workspace.changed, workspace.selection_changed, workspace.findings_changed):
             signal.connect(self._refresh)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.run_list.setMaximumHeight(round(self.height() * _LIST_SHARE))
-        self.findings.setMaximumHeight(round(self.height() * _FINDINGS_SHARE))
+        self._share_height()
+
+    def _move_grip(self, y: int) -> None:
+        height = self.run_list.height() + y - self.grip.y()
+        self._settings.run_list_share = min(max(height / self.height(), _LEAST_LIST_SHARE), _MOST_LIST_SHARE)
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """These are limits. A short list takes only what it needs."""
+        share = self._settings.run_list_share
+        self.run_list.setMaximumHeight(round(self.height() * share))
+        self.findings.setMaximumHeight(round(self.height() * max(min(_FINDINGS_SHARE, 0.76 - share), 0.1)))
 
     def _refresh(self) -> None:
         entries, selected = self._workspace.entries.values(), self._workspace.selected

@@ -132,7 +132,7 @@ class TableView(View):
 
     def export(self) -> None:
         suggestion = os.path.join(self._folder, "runs.csv")
-        choose_to_save(self, "Export the table", suggestion, [("CSV", ".csv")], self.write_csv)
+        choose_to_save(self, "Export the Table", suggestion, [("CSV", ".csv")], self.write_csv)
 
     def write_csv(self, path: str) -> None:
         table, revealed, identifying = self.grid.table, self.workspace.secrets_revealed, self._identifying
