@@ -1,6 +1,9 @@
 """Made-up recordings, through the real writer."""
 
 from viewer.capture.recording_files import ConsoleRecords, RecordingFiles
+from viewer.model import recording
+from viewer.readers.formats.recording_console import Joiner
+from viewer.readers.tail import LineReader
 
 START = 1_740_000_000.0
 
@@ -18,3 +21,25 @@ def write_recording(folder, /, samples=(), output=(), events=(), **header):
         files.add_event(event)
     files.close()
     return folder
+
+
+class _Output(LineReader):
+    recognises = None
+
+    def start(self):
+        super().start()
+        self.joiner, self.lines = Joiner(), []
+
+    def is_whole(self, last_line):
+        return False
+
+    def take_lines(self, text):
+        self.lines += self.joiner.lines_in(self, text)
+
+
+def console_lines(folder):
+    """All the output in a recording. The lines that have no end yet come last."""
+    output = _Output(folder / recording.CONSOLE_FILE)
+    while output.read():
+        pass
+    return [*output.lines, *sorted(output.joiner.unfinished.values())]

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from tests.logs import read
-from viewer.readers.formats.recording_console import console_lines
+from tests.recordings import console_lines
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell, signals and terminals")
 termios = pytest.importorskip("termios")
@@ -253,7 +253,7 @@ def test_a_full_disk_stops_the_recording_and_not_the_command(record, folder, roo
     assert (process.returncode, out.count(b"\n"), err.count(b"\n")) == (5, 20000, 1)
     assert f"File too large; {words}" in err.decode()
     if room:
-        assert next(console_lines(folder)).text == f"0 {'x' * 60}"
+        assert console_lines(folder)[0].text == f"0 {'x' * 60}"
 
 
 def test_a_kill_keeps_the_samples_and_a_second_try_changes_nothing(record, folder):

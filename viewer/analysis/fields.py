@@ -170,13 +170,8 @@ def is_diverged(run: Run, flipped: Set[str] = _NONE_FLIPPED) -> bool:
     return known[key]
 
 
-def is_judged(run: Run, flipped: Set[str] = _NONE_FLIPPED) -> bool:
-    """Whether `is_diverged`, which reads every point of the loss, has its answer ready."""
-    return frozenset(flipped) in _results_of(run).diverged
-
-
 def state_of(run: Run, flipped: Set[str] = _NONE_FLIPPED) -> str | None:
-    """ "diverged", "finished", "failed" or "killed": what the files prove, whatever the time is."""
+    """What the files prove, whatever the time is: diverged, finished, failed or killed."""
     if is_diverged(run, flipped):
         return "diverged"
     planned, step = run.planned_steps or 0, run.last_step or 0

@@ -11,7 +11,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from viewer.readers.decode import ContentError
 from viewer.readers.reader import Reader
@@ -27,6 +27,7 @@ _UNLOCKED_TRIES = 3
 _PAUSE_SECONDS = 0.01
 
 Answer = TypeVar("Answer")
+Batch = TypeVar("Batch")
 
 
 class _Changed(Exception):
@@ -154,7 +155,7 @@ def is_still_there(connection: sqlite3.Connection, table: str, columns: str, row
     return bool(connection.execute(query, row[:1]).fetchone() == row)
 
 
-class DatabaseReader(Reader):
+class DatabaseReader(Reader, Generic[Batch]):
     # The columns by which its `metrics` table is known.
     metric_columns: ClassVar[frozenset[str]]
     _database: Database | None = None
@@ -175,12 +176,23 @@ class DatabaseReader(Reader):
         if self._database is None:
             self._database = Database(self.path)
             self.start()
-        return self.read_batch(self._database)
+        batch = self._database.ask(self.next_batch)
+        if batch is None:
+            self.start()
+            return True
+        self.is_catching_up = self.take_batch(batch)
+        return self.is_catching_up
 
-    @abstractmethod
     def start(self) -> None:
         """Set up the state for reading from the first row."""
+        self.forget()
+        # The last batch was a full one.
+        self.is_catching_up = False
 
     @abstractmethod
-    def read_batch(self, database: Database) -> bool:
+    def next_batch(self, connection: sqlite3.Connection) -> Batch | None:
+        """None if rows that were read have changed. It may be asked again, so it must change nothing."""
+
+    @abstractmethod
+    def take_batch(self, batch: Batch) -> bool:
         """Say whether more is waiting."""

@@ -5,12 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from viewer.model.problem import Problem
-from viewer.readers.archives import Unpacked
+from viewer.model.rule import ReadingRule
+from viewer.readers.archives import Unpacked, is_gzip, start_of
 from viewer.readers.part import Part
 from viewer.readers.reader import Reader
+from viewer.readers.sample import LONG_SAMPLE_BYTES, Sample
 
 # The folders above a `.gz` that its unpacked copy keeps, as in `wandb/run-…/files/`.
 _KEPT_FOLDERS = 3
+
+
+def sample_of_content(location: Path, chosen: bool, rule: ReadingRule) -> Sample:
+    """Of the file, or of what it holds if it is a `.gz`."""
+    sample = Sample(location, chosen, rule)
+    if not is_gzip(sample.head):
+        return sample
+    inner = location.with_suffix("") if location.suffix.lower() == ".gz" else location
+    return Sample(inner, chosen, rule, start_of(location, LONG_SAMPLE_BYTES))
 
 
 def start_unpacking(location: Path, shown: Path, name: str) -> tuple[Unpacked, Path, Iterator[None]]:

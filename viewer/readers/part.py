@@ -144,7 +144,7 @@ class Part:
     self_counted: set[str] = field(default_factory=set)
     # Unix seconds, where the file says when its launch began.
     started: float | None = None
-    # Console text inside a binary file, which the format's module can fetch on demand.
+    # Pieces of console text inside a binary file. They are only counted: the Console tab reads them itself.
     console_records: int = 0
 
     config: dict[str, Any] = field(default_factory=dict)

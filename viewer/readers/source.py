@@ -12,18 +12,18 @@ from xxhash import xxh3_64_digest
 
 from viewer.model.problem import Problem
 from viewer.model.rule import NO_RULE, ReadingRule
-from viewer.readers.archives import Unpacked, is_gzip, start_of
+from viewer.readers.archives import Unpacked
 from viewer.readers.cache.slot import Slot
 from viewer.readers.database import Database
 from viewer.readers.decode import NoCurves
 from viewer.readers.diagnose import cause_of, unrecognised
 from viewer.readers.inputs import files_read_by, placement_of
-from viewer.readers.packed import shown_parts, shown_problems, start_unpacking
+from viewer.readers.packed import sample_of_content, shown_parts, shown_problems, start_unpacking
 from viewer.readers.part import Part
 from viewer.readers.reader import FinishedReader, Reader, stamp_of
 from viewer.readers.recognise import format_of
 from viewer.readers.rows import TooManySeries, check_series_count
-from viewer.readers.sample import LONG_SAMPLE_BYTES, Sample
+from viewer.readers.sample import Sample
 from viewer.readers.tail import AppendReader
 
 # The format of a young file is judged again each time it has grown by this factor.
@@ -149,12 +149,7 @@ class Source:
         return self._has_more
 
     def sample(self) -> Sample:
-        """Of the content, if the file is compressed."""
-        sample = Sample(self.location, self.chosen, self.rule)
-        if not is_gzip(sample.head):
-            return sample
-        inner = self.location.with_suffix("") if self.location.suffix.lower() == ".gz" else self.location
-        return Sample(inner, self.chosen, self.rule, start_of(self.location, LONG_SAMPLE_BYTES))
+        return sample_of_content(self.location, self.chosen, self.rule)
 
     def _read(self) -> bool:
         for _ in self._unpacking:

@@ -4,6 +4,7 @@ import io
 import os
 import time
 from abc import abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -78,8 +79,17 @@ MAX_LINE_BYTES = 64 * 2**20
 # How long a followed file must rest before a last line without a line end counts as whole.
 _SETTLE_SECONDS = 2.0
 _SETTLE_SECONDS_WHEN_LIVE = 600.0
-_HOLE = bytes(16)
+HOLE = bytes(16)
 _MAX_WATCHED_HOLES = 8
+
+
+def is_any_hole_filled(path: Path, offsets: Iterable[int]) -> bool:
+    with path.open("rb") as file:
+        for offset in offsets:
+            file.seek(offset)
+            if file.read(len(HOLE)) != HOLE:
+                return True
+    return False
 
 
 class LineReader(AppendReader):
@@ -167,16 +177,11 @@ class LineReader(AppendReader):
     def _a_hole_was_filled(self) -> bool:
         if not self._holes or time.time() - self.path.stat().st_mtime > _SETTLE_SECONDS_WHEN_LIVE:
             return False
-        with self.path.open("rb") as file:
-            for offset in self._holes:
-                file.seek(offset)
-                if file.read(len(_HOLE)) != _HOLE:
-                    return True
-        return False
+        return is_any_hole_filled(self.path, self._holes)
 
     def feed(self, data: bytes) -> None:
-        if b"\0" in data and _HOLE in data and len(self._holes) < _MAX_WATCHED_HOLES:
-            self._holes.append(self.offset + data.index(_HOLE))
+        if b"\0" in data and HOLE in data and len(self._holes) < _MAX_WATCHED_HOLES:
+            self._holes.append(self.offset + data.index(HOLE))
         if self._is_among_zeros() and data == bytes(len(data)):
             data = data[: len(data) % 4]  # Wide encodings stay in step.
         self._pending += data
@@ -195,7 +200,7 @@ class LineReader(AppendReader):
             self._pending, self._in_long_line = self._pending[len(self._pending) // 4 * 4 :], True
 
     def _is_among_zeros(self) -> bool:
-        return self._pending.endswith(_HOLE)
+        return self._pending.endswith(HOLE)
 
     def _end_of_last_line(self, encoding: str) -> int:
         end = 0

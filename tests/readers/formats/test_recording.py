@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.logs import read
-from tests.recordings import START, write_recording
+from tests.recordings import START, console_lines, write_recording
 from viewer.model import recording
 from viewer.model.readings import machine_at
 from viewer.model.rule import ReadingRule
 from viewer.readers.cache.state import freeze, thaw
 from viewer.readers.formats.recording import own_arguments
-from viewer.readers.formats.recording_console import RecordedConsoleReader, RecordedOutput, console_lines
+from viewer.readers.formats.recording_console import RecordedConsoleReader
 from viewer.readers.formats.recording_readings import RecordedReadingsReader
 from viewer.readers.library import Library
 from viewer.readers.source import Source
@@ -169,9 +169,9 @@ def test_a_progress_bar_has_the_times_of_its_draws(tmp_path):
     write_recording(tmp_path, output=[*output[:2], (0, "all", None), *output[2:], (0, "all", None)])
     (run,), _ = read(tmp_path)
     assert points(run.series)["loss"] == [(1, 0.9), (2, 0.8), (3, 0.7)]
-    shown = RecordedOutput(tmp_path / recording.CONSOLE_FILE)
-    assert (len(list(shown.new_lines())), list(shown.new_lines())) == (4, [])
-    assert [line.text for line in shown.unfinished] == [bar.format(4, 6)[1:]]
+    *drawn, unfinished = console_lines(tmp_path)
+    assert [line.is_redrawn for line in drawn] == [True] * 4
+    assert (unfinished.text, unfinished.is_redrawn) == (bar.format(4, 6)[1:], False)
 
 
 def test_a_crash_before_the_first_loss_is_kept(tmp_path):

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from tests.logs import read
 from tests.records import START, content_of, field, history, items, read_in_pieces, wandb_file, write_wandb
-from viewer.readers.formats.wandb_binary import WandbReader, console_text
+from viewer.readers.formats.wandb_binary import WandbReader
+from viewer.readers.transcript.feeds import FEEDS
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "wandb"
 MIXED = next((FIXTURES / "mixed").glob("*/*.wandb"))
@@ -39,7 +40,9 @@ def test_a_real_run():
         "media, tables or histograms: weights",
         "values that are not numbers: essay, phase",
     )
-    assert "hello from the run" in "".join(console_text(MIXED))
+    output = FEEDS["wandb"](MIXED, collapses=True, following=False)
+    output.read()
+    assert b"hello from the run" in b"".join(block.utf8 for block in output.screen.blocks())
 
 
 def test_a_real_automatic_counter_continues_in_the_next_folder():

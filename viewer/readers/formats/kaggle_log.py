@@ -2,15 +2,48 @@
 
 import json
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from viewer.readers.console.prefix import ELAPSED
 from viewer.readers.formats.console import ConsoleReader, FoundConsoleReader
 from viewer.readers.sample import Sample
+from viewer.readers.tail import LineReader
 
 _FIELD = re.compile(r'"(stream_name|time|data)"\s*:\s*("(?:[^"\\\n]++|\\.)*+"|[\d.eE+-]{1,30})')
 _LONGEST_UNFINISHED_LINE = 2**20
+
+
+class Entry(NamedTuple):
+    # The line of the file on which it ends.
+    number: int
+    stream: object
+    # Since the notebook's start.
+    seconds: float | None
+    text: str
+
+
+class Entries:
+    """Found field by field, since the array may be cut, and an entry may span several lines."""
+
+    def __init__(self) -> None:
+        self._fields: dict[str, object] = {}
+
+    def found_in(self, reader: LineReader, text: str) -> Iterator[Entry]:
+        for number, line in enumerate(text.split("\n"), reader.line_number):
+            for name, value in _FIELD.findall(line):
+                if name in self._fields:
+                    self._fields = {}
+                try:
+                    self._fields[name] = json.loads(value, strict=False)
+                except ValueError:
+                    reader.report("warning", f"line {number}: not valid JSON, and was left out")
+                if len(self._fields) == 3:
+                    fields, self._fields = self._fields, {}
+                    seconds = fields["time"] if isinstance(fields["time"], int | float) else None
+                    yield Entry(number, fields["stream_name"], seconds, str(fields["data"]))
 
 
 class KaggleLogReader(ConsoleReader):
@@ -19,11 +52,11 @@ class KaggleLogReader(ConsoleReader):
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        return sample.chosen and _is_kaggle_log(sample)
+        return sample.chosen and is_kaggle_log(sample)
 
     def start(self) -> None:
         super().start()
-        self._entry: dict[str, object] = {}
+        self._entries = Entries()
         # An entry can end in mid-line, and the other stream can come between it and the rest.
         self._unfinished: dict[object, str] = {}
 
@@ -33,34 +66,24 @@ class KaggleLogReader(ConsoleReader):
     def take_lines(self, text: str) -> None:
         lines: list[str] = []
         numbers: list[int] = []
-        for number, line in enumerate(text.split("\n"), self.line_number):
-            for name, value in _FIELD.findall(line):
-                if name in self._entry:
-                    self._entry = {}
-                try:
-                    self._entry[name] = json.loads(value, strict=False)
-                except ValueError:
-                    self.report("warning", f"line {number}: not valid JSON, and was left out")
-                if len(self._entry) == 3:
-                    lines += self._finished_lines()
-                    numbers += [number] * (len(lines) - len(numbers))
+        for entry in self._entries.found_in(self, text):
+            lines += self._finished_lines(entry)
+            numbers += [entry.number] * (len(lines) - len(numbers))
         if lines:
             self.take_output("".join(lines), np.array(numbers, dtype=np.float64))
 
-    def _finished_lines(self) -> list[str]:
-        entry, self._entry = self._entry, {}
-        stream, seconds = entry["stream_name"], entry["time"]
-        *lines, rest = re.split(r"\r\n|\r|\n", self._unfinished.get(stream, "") + str(entry["data"]))
-        self._unfinished[stream] = rest[-_LONGEST_UNFINISHED_LINE:]
-        stamp = f"{ELAPSED}{seconds} " if isinstance(seconds, int | float) else ""
+    def _finished_lines(self, entry: Entry) -> list[str]:
+        *lines, rest = re.split(r"\r\n|\r|\n", self._unfinished.get(entry.stream, "") + entry.text)
+        self._unfinished[entry.stream] = rest[-_LONGEST_UNFINISHED_LINE:]
+        stamp = "" if entry.seconds is None else f"{ELAPSED}{entry.seconds} "
         return [f"{stamp}{line}\n" for line in lines]
 
 
 class FoundKaggleLogReader(KaggleLogReader, FoundConsoleReader):
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        return not sample.chosen and _is_kaggle_log(sample)
+        return not sample.chosen and is_kaggle_log(sample)
 
 
-def _is_kaggle_log(sample: Sample) -> bool:
+def is_kaggle_log(sample: Sample) -> bool:
     return {"stream_name", "time", "data"} <= sample.json_keys and '"stream_name"' in sample.text[:200]

@@ -9,7 +9,6 @@ import numpy as np
 from viewer.model.units import count_of
 from viewer.readers.database import (
     BATCH_ROWS,
-    Database,
     DatabaseReader,
     columns_of_table,
     is_still_there,
@@ -23,53 +22,45 @@ _PARAM_COLUMNS = "run_uuid, key, value"
 
 
 class _Batch(NamedTuple):
-    # Rows were removed, and their ids may since have gone to others.
-    is_stale: bool
     runs: list[Any]
     metrics: list[Any]
     params: list[Any]
 
 
-class MlflowDatabaseReader(DatabaseReader):
+class MlflowDatabaseReader(DatabaseReader[_Batch]):
     format = "mlflow"
     rank = Rank.PRIMARY
     metric_columns = frozenset({"run_uuid", "key", "value", "timestamp"})
 
     def start(self) -> None:
-        self.forget()
+        super().start()
         self._runs: dict[str, Part] = {}
         self._last_metric: tuple[Any, ...] | None = None
         self._last_param: tuple[Any, ...] | None = None
-        self._is_catching_up = False
 
-    def read_batch(self, database: Database) -> bool:
-        batch = database.ask(self._next_batch)
-        if batch.is_stale:
-            self.start()
-            return True
+    def take_batch(self, batch: _Batch) -> bool:
         self._take_metrics(batch.metrics)
         for _, run, key, value in batch.params:
             self._part(run).config[str(key)] = typed(value)
         self._last_metric = batch.metrics[-1] if batch.metrics else self._last_metric
         self._last_param = batch.params[-1] if batch.params else self._last_param
-        if batch.runs or not self._is_catching_up:
+        if batch.runs or not self.is_catching_up:
             self._take_runs(batch.runs)
-        self._is_catching_up = BATCH_ROWS in (len(batch.metrics), len(batch.params))
-        return self._is_catching_up
+        return BATCH_ROWS in (len(batch.metrics), len(batch.params))
 
-    def _next_batch(self, connection: Connection) -> _Batch:
+    def next_batch(self, connection: Connection) -> _Batch | None:
         # Early releases have neither a step nor a flag for NaN.
         present = columns_of_table(connection, "metrics")
         optional = (name if name in present else "0" for name in ("step", "is_nan"))
         columns = ", ".join(("run_uuid, key, value, timestamp", *optional))
         marks = (("metrics", columns, self._last_metric), ("params", _PARAM_COLUMNS, self._last_param))
         if not all(is_still_there(connection, table, names, row) for table, names, row in marks if row):
-            return _Batch(True, [], [], [])
+            return None  # Rows were removed, and their ids may since have gone to others.
         metrics, params = (
             rows_after(connection, table, names, row[0] if row else 0) for table, names, row in marks
         )
-        is_midway = self._is_catching_up and BATCH_ROWS in (len(metrics), len(params))
-        return _Batch(False, [] if is_midway else _runs(connection), metrics, params)
+        is_midway = self.is_catching_up and BATCH_ROWS in (len(metrics), len(params))
+        return _Batch([] if is_midway else _runs(connection), metrics, params)
 
     def _part(self, run: Any) -> Part:
         if run not in self._runs:

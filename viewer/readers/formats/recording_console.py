@@ -1,9 +1,7 @@
 """A recording's console output: its lines with their times, and the curves that were printed in them."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +34,7 @@ class ConsoleLine(NamedTuple):
     is_redrawn: bool
 
 
-class _Joiner:
+class Joiner:
     """Records to lines. A line can come in pieces, with the other stream in between."""
 
     def __init__(self) -> None:
@@ -62,45 +60,6 @@ class _Joiner:
         return lines
 
 
-class RecordedOutput(LineReader):
-    """The text of a recording's console file, for showing. Each `new_lines` goes on from the last."""
-
-    @classmethod
-    def recognises(cls, sample: Sample) -> bool:
-        return sample.head.startswith(recording.CONSOLE_START)
-
-    def start(self) -> None:
-        super().start()
-        self._joiner = _Joiner()
-        self._lines: list[ConsoleLine] = []
-
-    def is_whole(self, last_line: str) -> bool:
-        return False
-
-    def take_lines(self, text: str) -> None:
-        self._lines += self._joiner.lines_in(self, text)
-
-    def new_lines(self) -> Iterator[ConsoleLine]:
-        """If the file was replaced, the numbers start again. May raise OSError."""
-        more = True
-        while more:
-            more = self.read()
-            lines, self._lines = self._lines, []
-            yield from lines
-
-    @property
-    def unfinished(self) -> list[ConsoleLine]:
-        """What has no line end yet, such as the latest state of a progress bar."""
-        return sorted(self._joiner.unfinished.values())
-
-
-def console_lines(path: Path) -> Iterator[ConsoleLine]:
-    """All the output in a recording, given its folder or its console file."""
-    output = RecordedOutput(path / recording.CONSOLE_FILE if path.is_dir() else path)
-    yield from output.new_lines()
-    yield from output.unfinished
-
-
 class RecordedConsoleReader(FoundConsoleReader):
     """Any command can be recorded, so output with no curves in it is no error."""
 
@@ -109,7 +68,7 @@ class RecordedConsoleReader(FoundConsoleReader):
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
-        return RecordedOutput.recognises(sample)
+        return sample.head.startswith(recording.CONSOLE_START)
 
     @staticmethod
     def _is_a_run(curves: Curves | None) -> bool:
@@ -117,7 +76,7 @@ class RecordedConsoleReader(FoundConsoleReader):
 
     def start(self) -> None:
         super().start()
-        self._joiner = _Joiner()
+        self._joiner = Joiner()
         # For each line of the file.
         self._line_times = Buffer()
         # As the console format made them, with only such times as the command printed.

@@ -11,7 +11,6 @@ import orjson
 from viewer.model.machine import Machine
 from viewer.readers.database import (
     BATCH_ROWS,
-    Database,
     DatabaseReader,
     columns_of_table,
     is_still_there,
@@ -60,29 +59,22 @@ _CPU_COUNTS = ("cpu/count_logical", "cpu/count_physical")
 
 
 class _Batch(NamedTuple):
-    # A run was renamed or deleted.
-    is_stale: bool
     rows: dict[str, list[Any]]
     configs: list[Any]
 
 
-class TrackioReader(DatabaseReader):
+class TrackioReader(DatabaseReader[_Batch]):
     format = "trackio"
     rank = Rank.PRIMARY
     metric_columns = frozenset({"run_name", "timestamp", "step", "metrics"})
 
     def start(self) -> None:
-        self.forget()
+        super().start()
         self._runs: dict[Any, Part] = {}
         self._last_ids = dict.fromkeys(_TABLES, 0)
         self._first_rows: dict[tuple[str, Any], tuple[Any, ...]] = {}
-        self._is_catching_up = False
 
-    def read_batch(self, database: Database) -> bool:
-        batch = database.ask(self._next_batch)
-        if batch.is_stale:
-            self.start()
-            return True
+    def take_batch(self, batch: _Batch) -> bool:
         for table, rows in batch.rows.items():
             by_run: dict[Any, list[Any]] = {}
             for row in rows:
@@ -93,18 +85,17 @@ class TrackioReader(DatabaseReader):
             self._last_ids[table] = rows[-1][0] if rows else self._last_ids[table]
         for run, name, config in batch.configs:
             _take_config(self._part(run, name), _document(config) or {})
-        self._is_catching_up = BATCH_ROWS in map(len, batch.rows.values())
-        return self._is_catching_up
+        return BATCH_ROWS in map(len, batch.rows.values())
 
-    def _next_batch(self, connection: Connection) -> _Batch:
+    def next_batch(self, connection: Connection) -> _Batch | None:
         # Older databases know a run only by its name.
         has_ids = "run_id" in columns_of_table(connection, "metrics")
         run = f"{'run_id' if has_ids else 'run_name'}, run_name"
         configs = []
-        if not self._is_catching_up:
+        if not self.is_catching_up:
             for (table, _), row in self._first_rows.items():
                 if not is_still_there(connection, table, f"{run}, timestamp", row):
-                    return _Batch(True, {}, [])
+                    return None  # A run was renamed or deleted.
             if columns_of_table(connection, "configs"):
                 configs = connection.execute(f"SELECT {run}, config FROM configs").fetchall()
         steps = {"metrics": "step", "system_metrics": "0"}
@@ -114,7 +105,7 @@ class TrackioReader(DatabaseReader):
             )
             for table in _TABLES
         }
-        return _Batch(False, rows, configs)
+        return _Batch(rows, configs)
 
     def _part(self, run: Any, name: Any) -> Part:
         if run not in self._runs:

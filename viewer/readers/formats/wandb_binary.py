@@ -1,7 +1,6 @@
 """W&B's binary `run-<id>.wandb`."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,14 @@ from viewer.readers.arguments import config_from_arguments
 from viewer.readers.fields import as_positive
 from viewer.readers.part import Rank
 from viewer.readers.producers.wandb_environment import metadata_of, moment_text, seconds_of
-from viewer.readers.producers.wandb_history import History, results_of, settings_of
+from viewer.readers.producers.wandb_history import History, HistoryReader, results_of, settings_of
 from viewer.readers.producers.wandb_items import Items, name_of, value_of
 from viewer.readers.producers.wandb_layout import id_of_run_file, locate_run
 from viewer.readers.producers.wandb_machine import arguments_of, machine_from_metadata
 from viewer.readers.producers.wandb_output import OutputWatch
 from viewer.readers.producers.wandb_system import add_reading
 from viewer.readers.sample import Sample
-from viewer.readers.tail import CHUNK_BYTES
-from viewer.readers.wire.damage import BinaryReader, Damage
+from viewer.readers.wire.damage import BinaryReader
 from viewer.readers.wire.protobuf import Found, Malformed, Message, Messages
 from viewer.readers.wire.wandb_frames import MAGIC, WandbFrames
 
@@ -33,10 +31,9 @@ _SET_STEP_LOG = 61
 _INTERRUPTED = 255
 
 
-class WandbReader(BinaryReader):
+class WandbReader(HistoryReader, BinaryReader):
     format = "wandb"
     rank = Rank.PRIMARY
-    _unreliable_counters: frozenset[str] = frozenset()
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
@@ -55,14 +52,6 @@ class WandbReader(BinaryReader):
         self._config: dict[str, Any] = {}
         self._labels: dict[str, Any] = {}
         self._output = OutputWatch()
-
-    def read(self) -> bool:
-        more = super().read()
-        if self._history.unreliable == self._unreliable_counters:
-            return more
-        self._unreliable_counters = frozenset(self._history.unreliable)
-        self.start()
-        return True
 
     def feed(self, data: bytes) -> None:
         payloads = self._frames.feed(data)
@@ -207,19 +196,3 @@ def _spans(found: Found) -> Iterator[tuple[int, int, int]]:
 def _remove(settings: dict[str, Any], name: str) -> None:
     for key in [key for key in settings if key == name or key.startswith(f"{name}.")]:
         del settings[key]
-
-
-def console_text(path: Path) -> Iterator[str]:
-    """What the run printed, in fragments as they were written: with carriage returns and colour codes."""
-    frames = WandbFrames(Damage())
-    with path.open("rb") as file:
-        while data := file.read(CHUNK_BYTES):
-            payloads = frames.feed(data)
-            records = Messages(payloads.data, payloads.starts, payloads.ends, _CONSOLE)
-            fragments: list[tuple[int, int, int]] = []
-            for field, text_field in _CONSOLE.items():
-                found = records.get(field)
-                texts = records.inside(found, (text_field,)).get(text_field)
-                fragments += _spans(Found(found.owners[texts.owners], texts.starts, texts.ends))
-            for _, start, end in sorted(fragments):
-                yield records.data.raw[start:end].decode(errors="replace")

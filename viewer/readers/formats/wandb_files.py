@@ -9,7 +9,14 @@ import numpy as np
 from viewer.readers.decode import ContentError, parse_json
 from viewer.readers.fields import as_mapping, as_positive
 from viewer.readers.part import Part, Rank
-from viewer.readers.producers.wandb_history import Cells, History, LooseCells, results_of, settings_of
+from viewer.readers.producers.wandb_history import (
+    Cells,
+    History,
+    HistoryReader,
+    LooseCells,
+    results_of,
+    settings_of,
+)
 from viewer.readers.producers.wandb_layout import locate_run
 from viewer.readers.producers.wandb_machine import machine_from_metadata
 from viewer.readers.producers.wandb_system import add_reading
@@ -147,9 +154,8 @@ def _row_in(line: str) -> dict[str, Any] | None:
     return row if isinstance(row, dict) else None
 
 
-class WandbHistoryReader(_RowReader):
+class WandbHistoryReader(HistoryReader, _RowReader):
     format = "wandb_history"
-    _unreliable_counters: frozenset[str] = frozenset()
 
     @classmethod
     def recognises(cls, sample: Sample) -> bool:
@@ -158,14 +164,6 @@ class WandbHistoryReader(_RowReader):
     def start(self) -> None:
         super().start()
         self._history = History(self._part, self._unreliable_counters)
-
-    def read(self) -> bool:
-        more = super().read()
-        if self._history.unreliable == self._unreliable_counters:
-            return more
-        self._unreliable_counters = frozenset(self._history.unreliable)
-        self.start()
-        return True
 
     def take_cells(self, count: int, cells: Cells) -> None:
         self._history.add(count, cells)

@@ -11,6 +11,7 @@ from viewer.model.buffer import Floats, Indices
 from viewer.readers.fields import MAX_NESTING, as_number
 from viewer.readers.part import Part
 from viewer.readers.producers.trainer_config import CLOSING_TAG
+from viewer.readers.tail import AppendReader
 
 # For each name: the rows that have it, in order, and its values there.
 Cells = dict[str, tuple[Indices, Floats]]
@@ -202,3 +203,18 @@ class History:
                     self._guessed.add(axis)
                 return axis
         return _STEP
+
+
+class HistoryReader(AppendReader):
+    """A counter can prove unreliable long after it was taken for the step. Then all is read again."""
+
+    _history: History
+    _unreliable_counters: frozenset[str] = frozenset()
+
+    def read(self) -> bool:
+        more = super().read()
+        if self._history.unreliable == self._unreliable_counters:
+            return more
+        self._unreliable_counters = frozenset(self._history.unreliable)
+        self.start()
+        return True

@@ -1,16 +1,15 @@
 """Each kind of file that holds output, followed onto a screen."""
 
 import codecs
-import json
 import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from viewer.readers.decode import detect_encoding
-from viewer.readers.formats.recording_console import ConsoleLine, RecordedOutput
+from viewer.readers.formats.kaggle_log import Entries
+from viewer.readers.formats.recording_console import ConsoleLine, Joiner
 from viewer.readers.sample import Sample
 from viewer.readers.tail import AppendReader, LineReader
 from viewer.readers.transcript.messages import Kind
@@ -19,7 +18,6 @@ from viewer.readers.wire.damage import BinaryReader
 from viewer.readers.wire.protobuf import Messages
 from viewer.readers.wire.wandb_frames import WandbFrames
 
-_KAGGLE_FIELD = re.compile(r'"(stream_name|time|data)"\s*:\s*("(?:[^"\\\n]++|\\.)*+"|[\d.eE+-]{1,30})')
 # W&B's `output` and `output_raw` records have a stream, a time and text; `output_logger` has only a line.
 _FRAGMENT_RECORDS, _LINE_RECORD = (4, 13), 27
 _STREAM, _TIME, _TEXT, _LINE = 1, 2, 3, 1
@@ -67,33 +65,28 @@ class _TextFeed(Feed):
 class _KaggleFeed(Feed, LineReader):
     def start(self) -> None:
         super().start()
-        self._entry: dict[str, object] = {}
+        self._entries = Entries()
 
     def take_lines(self, text: str) -> None:
-        for number, line in enumerate(text.split("\n"), self.line_number):
-            for name, value in _KAGGLE_FIELD.findall(line):
-                if name in self._entry:
-                    self._entry = {}
-                try:
-                    self._entry[name] = json.loads(value, strict=False)
-                except ValueError:
-                    self.report("warning", f"line {number}: not valid JSON, and was left out")
-                if len(self._entry) == 3:
-                    entry, self._entry = self._entry, {}
-                    seconds = entry["time"] if isinstance(entry["time"], int | float) else math.nan
-                    self.screen.write_record(str(entry["data"]), number, seconds, entry["stream_name"])
+        for entry in self._entries.found_in(self, text):
+            seconds = math.nan if entry.seconds is None else entry.seconds
+            self.screen.write_record(entry.text, entry.number, seconds, entry.stream)
 
 
-class _RecordingFeed(Feed, RecordedOutput):
+class _RecordingFeed(Feed, LineReader):
     def start(self) -> None:
         super().start()
+        self._joiner = Joiner()
         # For each stream, the part of its unfinished line that is on the screen already.
         self._begun: dict[str, str] = {}
+
+    def is_whole(self, last_line: str) -> bool:
+        return False
 
     def take_lines(self, text: str) -> None:
         for line in self._joiner.lines_in(self, text):
             self._show(line, "\r" if line.is_redrawn else "\n")
-        for line in self.unfinished:
+        for line in sorted(self._joiner.unfinished.values()):
             self._show(line, "")
             self._begun[line.stream] = line.text
 

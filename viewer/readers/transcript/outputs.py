@@ -7,14 +7,15 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from viewer.model import recording
-from viewer.readers.archives import Unpacked, is_archive, is_gzip, start_of
+from viewer.readers.archives import Unpacked, is_archive, is_gzip
 from viewer.readers.decode import ContentError, NoCurves
 from viewer.readers.discover import natural_order
-from viewer.readers.packed import start_unpacking
+from viewer.readers.formats.kaggle_log import is_kaggle_log
+from viewer.readers.packed import sample_of_content, start_unpacking
 from viewer.readers.reader import Reader, stamp_of
 from viewer.readers.recognise import format_of
 from viewer.readers.rules import RuleBook
-from viewer.readers.sample import LONG_SAMPLE_BYTES, Sample
+from viewer.readers.sample import Sample
 from viewer.readers.transcript.messages import PRINTED_FORMATS, Kind, Output, RunFiles
 from viewer.readers.wire.wandb_frames import MAGIC
 
@@ -85,12 +86,7 @@ class Files:
         return self._copies[path][1].warnings if path in self._copies else []
 
     def sample(self, path: Path) -> Sample:
-        location, rule = self._location(path), self._rules.rule_for(path)
-        sample = Sample(location, True, rule)
-        if not is_gzip(sample.head):
-            return sample
-        inner = location.with_suffix("") if location.suffix.lower() == ".gz" else location
-        return Sample(inner, True, rule, start_of(location, LONG_SAMPLE_BYTES))
+        return sample_of_content(self._location(path), True, self._rules.rule_for(path))
 
     def printed_format(self, path: Path) -> type[Reader] | None:
         """The reader of the curves that were printed in a file."""
@@ -166,7 +162,7 @@ def _stem(name: str) -> str:
 def _kind_of(sample: Sample) -> Kind | None:
     if sample.head.startswith(recording.CONSOLE_START):
         return "recording"
-    if {"stream_name", "time", "data"} <= sample.json_keys and '"stream_name"' in sample.text[:200]:
+    if is_kaggle_log(sample):
         return "kaggle"
     return "text" if sample.text or not sample.head.strip(b"\0") else None
 

@@ -4,9 +4,8 @@ import time
 
 from viewer.model.problem import Problem
 from viewer.model.units import format_bytes
-from viewer.readers.tail import AppendReader
+from viewer.readers.tail import HOLE, AppendReader, is_any_hole_filled
 
-_HOLE = bytes(16)
 _MAX_HOLES = 16
 _LIVE_SECONDS = 600
 
@@ -26,8 +25,8 @@ class Damage:
     def add(self, offset: int, lost: bytes) -> None:
         """`lost` is what the file holds at `offset`."""
         self.count(offset, len(lost))
-        if (found := lost.find(_HOLE)) >= 0:
-            self.holes = [*self.holes[1 - _MAX_HOLES :], offset + found, offset + lost.rfind(_HOLE)]
+        if (found := lost.find(HOLE)) >= 0:
+            self.holes = [*self.holes[1 - _MAX_HOLES :], offset + found, offset + lost.rfind(HOLE)]
 
 
 class BinaryReader(AppendReader):
@@ -46,17 +45,9 @@ class BinaryReader(AppendReader):
     def stamp(self) -> object:
         # A hole fills with no change to the size or the time.
         is_live = bool(self.damage.holes) and time.time() - self.path.stat().st_mtime < _LIVE_SECONDS
-        return super().stamp(), is_live and self._a_hole_was_filled()
+        return super().stamp(), is_live and is_any_hole_filled(self.path, self.damage.holes)
 
     def read(self) -> bool:
-        if self.damage.holes and self._a_hole_was_filled():
+        if self.damage.holes and is_any_hole_filled(self.path, self.damage.holes):
             self.start()
         return super().read()
-
-    def _a_hole_was_filled(self) -> bool:
-        with self.path.open("rb") as file:
-            for offset in self.damage.holes:
-                file.seek(offset)
-                if file.read(len(_HOLE)) != _HOLE:
-                    return True
-        return False
