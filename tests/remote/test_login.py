@@ -10,6 +10,7 @@ import pytest
 from tests.remote.fixtures import PATIENCE_SECONDS, asking_server, read
 from tests.servers import Sshd, asyncssh, new_key, write_log
 from viewer.locations import cache_dir
+from viewer.remote.ssh_settings import settings_for
 
 
 @pytest.fixture
@@ -40,7 +41,8 @@ def test_a_jump_host_has_its_own_key_and_questions(sshd, tmp_path, answers):
         sshd.config.write_text(sshd.entry("cluster", ProxyJump="gate") + gate.entry("gate"))
         asked = answers("yes")
         assert outcome(sshd) is None
-        assert [question.host for question in asked] == [f"[127.0.0.1]:{gate.port}"]
+        assert [question.host for question in asked] == ["gate"]
+        assert asked[0].text.startswith(f"gate ([127.0.0.1]:{gate.port}) is not among")
         assert gate.sent > sshd.sent > 0
     finally:
         gate.stop()
@@ -50,6 +52,49 @@ def test_a_proxy_command(sshd):
     through = sshd.entry("cluster", ProxyCommand=f"ssh -F {sshd.config} -W %h:%p gate")
     sshd.config.write_text(through + sshd.entry("gate"))
     assert (outcome(sshd), sshd.connections) == (None, 2)
+
+
+def test_a_remote_command_is_not_run(sshd):
+    sshd.config.write_text(sshd.entry("cluster", RemoteCommand=f"touch {sshd.home}/ran", RequestTTY="force"))
+    assert (outcome(sshd), (sshd.home / "ran").exists()) == (None, False)
+
+
+def test_a_config_with_comments_units_tokens_and_capitals(sshd, tmp_path):
+    (tmp_path / "known_cluster").write_text(sshd.known_hosts.read_text().replace("127.0.0.1", "localhost"))
+    more = {"Port": f"{sshd.port} # Ada's", "ConnectTimeout": "1m", "AddressFamily": "inet"}
+    sshd.config.write_text(
+        sshd.entry("cluster", HostName="LocalHost", UserKnownHostsFile=tmp_path / "known_%n", **more)
+    )
+    assert outcome(sshd) is None
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "Host far # not 127\n Port 1\nHost=127\n Port=7 # it's\n ServerAliveInterval 1m30s\n",
+        "Match final host 127.0.0.1\n Port 7\nHost 127\n HostName 127.0.0.1\n",
+        'Host 127\n HostName 127.0.0.2\nMatch exec "test %h = 127.0.0.2"\n Port 7\n',
+        "Include FOLDER/*.conf\nHost *\n HostName 127.0.0.3\n Port 9\n",
+    ],
+)
+def test_settings_are_those_that_openssh_finds(config, tmp_path):
+    for number in range(1, 9):
+        (tmp_path / f"{number}.conf").write_text(f"Port {number}\nUserKnownHostsFile /known/%h_%p\n")
+    (file := tmp_path / "ssh_config").write_text(
+        config.replace("FOLDER", str(tmp_path))
+        + "Host *\n UserKnownHostsFile /known\n ServerAliveInterval 2\n"
+    )
+    said = subprocess.run(["ssh", "-GF", file, "127"], capture_output=True, text=True, check=True).stdout
+    theirs, ours = dict(line.split(" ", 1) for line in said.splitlines()), settings_for(None, "127", None)
+    for name in ("Port", "ServerAliveInterval"):
+        assert str(ours.get(name)) == theirs[name.lower()]
+    assert ours.get("UserKnownHostsFile") == [theirs["userknownhostsfile"]]
+
+
+def test_a_short_name_is_completed_and_then_matched(sshd):
+    sshd.config.write_text("CanonicalizeHostname yes\nCanonicalDomains 0.0.1\n" + sshd.entry("*.0.0.1"))
+    found = settings_for(None, "127", None)
+    assert (found.get("Hostname"), found.get("Port")) == ("127.0.0.1", sshd.port)
 
 
 def test_an_unknown_key_is_asked_about_once(sshd, answers):

@@ -37,12 +37,13 @@ class HostKeys:
             f"ssh-keygen -R '{self.name}' -f '{self._known_in}'"
         )
 
-    def question(self, key: asyncssh.SSHKey) -> Question:
+    def question(self, key: asyncssh.SSHKey, alias: str) -> Question:
+        name = alias if alias == self.name else f"{alias} ({self.name})"
         text = (
-            f"{self.name} is not among your known hosts. Its {key.get_algorithm()} key is\n\n"
+            f"{name} is not among your known hosts. Its {key.get_algorithm()} key is\n\n"
             f"{key.get_fingerprint()}\n\nCompare it with the one that the server's administrators publish."
         )
-        return Question("trust", self.name, text, "Trust this host?")
+        return Question("trust", alias, text, "Trust this host?")
 
     def accept(self, key: asyncssh.SSHKey) -> None:
         self.trusted.append(key)

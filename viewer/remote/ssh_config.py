@@ -10,7 +10,8 @@ from pathlib import Path
 
 # Set by --ssh-config, so that the reading process has it too.
 VARIABLE = "RUNVIEW_SSH_CONFIG"
-_LINE = re.compile(r"^[ \t]*(host|include)[ \t=]+(.*)", re.IGNORECASE | re.MULTILINE)
+_LINE = re.compile(r"(\w+)\s*=?\s*(.*)")
+_COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?<!\S)#.*""")
 _DEEPEST_INCLUDE = 8
 
 
@@ -37,15 +38,30 @@ def hosts() -> list[str]:
     return list(dict.fromkeys(host for file in config_files() for host in _hosts_in(file, 0)))
 
 
+def lines_of(file: Path) -> Iterator[tuple[int, str, str]]:
+    """Each setting's line number, its keyword in lower case, and the rest."""
+    for number, line in enumerate(file.read_text(errors="replace").splitlines(), 1):
+        if found := _LINE.match(line.strip()):
+            yield number, found[1].lower(), found[2]
+
+
+def words_of(rest: str) -> list[str]:
+    """Without the comment at the end. An open quote is a ValueError."""
+    return shlex.split(_COMMENT.sub(lambda found: found[1] or "", rest))
+
+
+def included_by(pattern: str) -> list[Path]:
+    found = glob.glob(os.path.join(os.path.expanduser("~/.ssh"), os.path.expanduser(pattern)))
+    return [Path(file) for file in sorted(found) if os.path.isfile(file)]
+
+
 def _hosts_in(file: Path, depth: int) -> list[str]:
     found = []
     with contextlib.suppress(OSError, ValueError):  # Connecting says what is wrong with the file.
-        for keyword, rest in _LINE.findall(file.read_text(errors="replace")):
-            for word in shlex.split(rest, comments=True):
-                if keyword.lower() == "host":
-                    found += [] if re.search(r"[*?!]", word) else [word]
-                elif depth < _DEEPEST_INCLUDE:
-                    pattern = os.path.join(os.path.expanduser("~/.ssh"), os.path.expanduser(word))
-                    for included in sorted(glob.glob(pattern)):
-                        found += _hosts_in(Path(included), depth + 1)
+        for _, keyword, rest in lines_of(file):
+            if keyword == "host":
+                found += [word for word in words_of(rest) if not re.search(r"[*?!]", word)]
+            elif keyword == "include" and depth < _DEEPEST_INCLUDE:
+                for included in (each for word in words_of(rest) for each in included_by(word)):
+                    found += _hosts_in(included, depth + 1)
     return found

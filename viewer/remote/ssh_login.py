@@ -2,19 +2,17 @@
 
 import asyncio
 import contextlib
-import getpass
 import os
 import socket
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import asyncssh
-from asyncssh.config import SSHClientConfig
 
 from viewer.remote.address import AddressError, split_host
 from viewer.remote.host_keys import HostKeys
-from viewer.remote.ssh_config import config_files
+from viewer.remote.ssh_settings import Settings, settings_for
 from viewer.remote.state import Question
 from viewer.remote.store import Ask, Declined, Refused, Unreachable, describe
 
@@ -25,13 +23,6 @@ _MOST_JUMPS = 8
 # Lets a long line carry a large log at full speed.
 _WINDOW_BYTES = 16 * 2**20
 _USUAL_KEYS = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
-
-
-class _Config(SSHClientConfig):
-    _handlers: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
-        **SSHClientConfig._handlers,
-        "stricthostkeychecking": ("StrictHostKeyChecking", SSHClientConfig._set_string),
-    }
 
 
 class Login:
@@ -67,7 +58,7 @@ class Login:
         self._unanswered = question if answer is None else None
         return answer
 
-    async def keys_in(self, file: Path, config: _Config) -> Sequence[asyncssh.SSHKeyPair]:
+    async def keys_in(self, file: Path, config: Settings) -> Sequence[asyncssh.SSHKeyPair]:
         """With its public half at hand, a key is only unlocked once the server has agreed to it."""
         if file in self._keys:
             return self._keys[file]
@@ -83,7 +74,7 @@ class Login:
                     return answer
             return None
 
-        certificates = [Path(each).expanduser() for each in _listed(config, "CertificateFile", [])]
+        certificates = [Path(each).expanduser() for each in config.listed("CertificateFile", [])]
         certificates = [each for each in certificates if each.is_file()]
         with contextlib.suppress(OSError, ValueError):  # Another key may do.
             given: Any = passphrase
@@ -100,7 +91,7 @@ class Login:
     ) -> asyncssh.SSHClientConnection:
         try:
             user, host, port = split_host(authority.removeprefix("ssh://"))
-            config = await asyncio.to_thread(_config_for, user, host, port)
+            config = await asyncio.to_thread(settings_for, user, host, port)
         except AddressError:
             raise Refused(f"the jump host “{authority}” in the SSH config is not valid") from None
         except (OSError, ValueError) as error:
@@ -110,10 +101,10 @@ class Login:
         for jump in str(config.get("ProxyJump") or "").split(",") if tunnel is None else ():
             tunnel = await self._reach(jump.strip(), tunnel, depth + 1) if jump else tunnel
         keys = HostKeys(
-            str(config.get("HostKeyAlias") or config.get("Hostname", host)),
+            str(config.get("HostKeyAlias") or config.get("Hostname", host)).lower(),
             22 if config.get("HostKeyAlias") else port or int(str(config.get("Port", 22))),
-            _listed(config, "UserKnownHostsFile", ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"]),
-            _listed(config, "GlobalKnownHostsFile", ["/etc/ssh/ssh_known_hosts"]),
+            config.listed("UserKnownHostsFile", ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"]),
+            config.listed("GlobalKnownHostsFile", ["/etc/ssh/ssh_known_hosts"]),
         )
         for _ in range(2):
             client, self._unanswered = _Client(self, authority, config, keys), None
@@ -123,7 +114,7 @@ class Login:
             except asyncssh.HostKeyNotVerifiable as error:
                 if client.offered is None:
                     raise Refused(f"the host key of {keys.name} was refused: {error.reason}") from None
-                await self._judge(client.offered, keys, config)
+                await self._judge(client.offered, host, keys, config)
             except (OSError, ValueError, asyncssh.Error) as error:
                 raise self._explained(error, host, keys, client.has_asked) from None
             finally:
@@ -133,7 +124,7 @@ class Login:
     async def _open(
         self,
         client: "_Client",
-        config: _Config,
+        config: Settings,
         keys: HostKeys,
         server: tuple[str | None, str, int | None],
         tunnel: asyncssh.SSHClientConnection | None,
@@ -144,15 +135,11 @@ class Login:
                 host,
                 port or (),
                 username=user or (),
-                config=config_files() or None,
+                config=None,
+                options=_options_from(config),
                 tunnel=tunnel,
                 client_factory=lambda: client,
                 known_hosts=(keys.trusted, keys.authorities, keys.revoked),
-                client_keys=None,
-                agent_identities=None,
-                agent_forwarding=False,
-                x509_trusted_certs=None,
-                x509_trusted_cert_paths=[],
                 connect_timeout=None,
                 login_timeout=0,
                 keepalive_interval=config.get("ServerAliveInterval") or _KEEPALIVE_SECONDS,
@@ -167,15 +154,18 @@ class Login:
         finally:
             self._deadline = None
 
-    async def _judge(self, key: asyncssh.SSHKey, keys: HostKeys, config: _Config) -> None:
+    async def _judge(self, key: asyncssh.SSHKey, host: str, keys: HostKeys, config: Settings) -> None:
         if keys.trusted:
             raise keys.changed(key)
         policy = str(config.get("StrictHostKeyChecking", "ask")).lower()
         unknown = f"the host key of {keys.name} ({key.get_fingerprint()}) is unknown"
         if policy in ("yes", "true"):
             raise Refused(f"{unknown}, and StrictHostKeyChecking forbids asking")
-        if policy not in ("accept-new", "no", "off", "false") and not await self.ask(keys.question(key)):
-            raise Declined(f"{unknown} and was not accepted; connect from a terminal to accept it")
+        needs_asking = policy not in ("accept-new", "no", "off", "false")
+        if needs_asking and not await self.ask(keys.question(key, host)):
+            raise Declined(
+                f"{unknown} and was not accepted; to be asked, connect in the window or a terminal"
+            )
         keys.accept(key)
 
     def _explained(self, error: Exception, host: str, keys: HostKeys, has_asked: bool) -> Exception:
@@ -194,9 +184,9 @@ class Login:
 
 
 class _Client(asyncssh.SSHClient):
-    def __init__(self, login: Login, host: str, config: _Config, keys: HostKeys) -> None:
+    def __init__(self, login: Login, host: str, config: Settings, keys: HostKeys) -> None:
         self._login, self._host, self._config, self._host_keys = login, host, config, keys
-        self._files = [Path(each).expanduser() for each in _listed(config, "IdentityFile", _USUAL_KEYS)]
+        self._files = [Path(each).expanduser() for each in config.listed("IdentityFile", _USUAL_KEYS)]
         self._agent: asyncssh.SSHAgentClient | None = None
         self._has_tried_agent = False
         self._passwords = self._challenges = 0
@@ -266,15 +256,19 @@ class _Client(asyncssh.SSHClient):
         return first if self._config.get("IdentitiesOnly") else first + [k for k in keys if k not in first]
 
 
-def _config_for(user: str | None, host: str, port: int | None) -> Any:
-    return _Config.load(
-        None, config_files(), False, False, True, getpass.getuser(), user or (), host, port or ()
+def _options_from(config: Settings) -> asyncssh.SSHClientConnectionOptions:
+    """So that AsyncSSH does not read the files again, in its own way."""
+    options = asyncssh.SSHClientConnectionOptions(
+        config=None,
+        known_hosts=([], [], []),
+        client_keys=None,
+        agent_identities=None,
+        agent_forwarding=False,
+        x509_trusted_certs=None,
+        x509_trusted_cert_paths=[],
     )
-
-
-def _listed(config: _Config, name: str, usual: list[str]) -> list[str]:
-    value = config.get(name, usual)
-    return [str(each) for each in value] if isinstance(value, list | tuple) else []
+    options.config = config
+    return options
 
 
 def _public_half(file: Path) -> asyncssh.SSHKey | None:
