@@ -74,3 +74,12 @@ def test_limits_may_have_a_unit():
     for text in ("nan", "1e999", "ten"):
         with pytest.raises(FigureError):
             parse_limit(text)
+
+
+@pytest.mark.parametrize(("limits", "notes"), [((None, None), ["3 NaN"]), ((0, 2), ["1 NaN"]), ((6, 7), [])])
+def test_a_figure_counts_and_explains_only_the_nans_in_its_range(limits, notes):
+    nan = float("nan")
+    figure = figure_of([spec_of(run_of("a", {"loss": [5, nan, 4, nan, nan, 3, 2, 1]}))])
+    figure = edited(figure, Edits(panels={"loss": PanelEdits(x_limits=limits)}))
+    assert figure.panels[0].notes == notes
+    assert ("NaN" in figure.footnote) == bool(notes)

@@ -1,9 +1,10 @@
 import psutil
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
+from tests.logs import metadata, write_json
 from tests.ui.driver import CONTROL, SHIFT, write_run
 from viewer import open_runs
 from viewer.charts.x_axis import STEP
@@ -172,3 +173,13 @@ def test_no_output_a_missing_file_and_a_dead_process_are_explained(app, log, tmp
     app.show_tab("Plots")
     app.show_tab("Console")
     assert (in_sight(app), page.status.text()) == (before, "")
+
+
+def test_the_output_of_a_run_without_curves_can_be_asked_for(app, tmp_path):
+    write_json(tmp_path / "files" / "wandb-metadata.json", metadata())
+    (tmp_path / "files" / "output.log").write_text("Loading the data\n")
+    app.open(tmp_path / "files")
+    assert not app.window.tabs.isVisible()
+    app.press("4", Qt.KeyboardModifier.AltModifier)
+    assert app.window.console.isVisible()
+    app.wait(lambda: in_sight(app) == ["Loading the data"])

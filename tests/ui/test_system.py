@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QWidget
 
-from tests.charts.made_up import run_of, watched_run
+from tests.charts.made_up import run_of, series, watched_run
 from tests.ui.driver import CONTROL
 from tests.ui.pixels import pixels_of
 from viewer import open_runs
@@ -127,3 +127,16 @@ def test_the_record_button_writes_a_run_and_opens_it(app, tmp_path):
         cold.system["cpu.0.percent"].values.tolist()
         == app.workspace.selected.run.system["cpu.0.percent"].values.tolist()
     )
+
+
+def test_a_charts_title_is_whole_before_its_key_shows(app):
+    run = watched_run()
+    times = run.system["gpu.0.percent"].steps
+    run.system.update({f"gpu.{n}.celsius": series(times * 0 + 60 + n, times) for n in range(16)})
+    app.give(run)
+    app.show_tab("System")
+    app.grid.reveal(key := "gpu.N.celsius")
+    app.settle()
+    card = app.grid.cards[key]
+    assert card.colour_key.width() < card.colour_key.sizeHint().width()
+    assert card.title.width() >= card.title.sizeHint().width()

@@ -9,7 +9,7 @@ import numpy as np
 from viewer.charts.catalogue import Metric, names_in
 from viewer.charts.scales import wants_log
 from viewer.charts.smoothing import DEFAULT_AMOUNT, SHORTEST_SMOOTHED
-from viewer.charts.spec import ChartOptions, ChartSpec, Line, ShownRun, eval_twin
+from viewer.charts.spec import ChartOptions, ChartSpec, Line, ShownRun, eval_twin, missing_notes
 from viewer.charts.trace import Trace
 from viewer.charts.x_axis import STEP, XAxis
 from viewer.model.buffer import Floats, starts_with
@@ -98,7 +98,7 @@ class ChartBuilder:
                 self._built[run.id, name] = built
         lines = tuple(built.line for built in self._built.values())
         x_label = x_axis.label([shown.run for shown, _, _ in members])
-        notes = _missing_notes(lines)
+        notes = missing_notes(lines)
         if unplaced_runs:
             notes.append(f"{count_of(len(unplaced_runs), 'run')} without {x_label}")
         if unplaced_points := sum(built.unplaced_points for built in self._built.values()):
@@ -181,13 +181,3 @@ def _seams(x_axis: XAxis, run: Run, series: Series) -> tuple[float, ...]:
     first_points = np.minimum(series.steps.searchsorted(series.seams), len(series) - 1)
     x = x_axis.positions(run, series.select(first_points))
     return () if x is None else tuple(x[np.isfinite(x)].tolist())
-
-
-def _missing_notes(lines: Sequence[Line]) -> list[str]:
-    broken = [line.trace for line in lines if len(line.trace.x) < len(line.trace.all_x)]
-
-    def total(*kinds: str) -> int:
-        return sum(trace.missing[kind].size for trace in broken for kind in kinds)
-
-    counts = {"NaN": total("nan"), "infinite": total("inf", "-inf"), "≤ 0 hidden": total("non_positive")}
-    return [f"{count:,} {what}" for what, count in counts.items() if count]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from viewer.charts.scales import Range
-from viewer.charts.spec import ChartSpec, Line, fitted_x_ranges
+from viewer.charts.spec import ChartSpec, fitted_x_ranges, missing_count, missing_notes
 from viewer.model.buffer import Floats
 
 # With more runs, markers would hide the lines.
@@ -26,6 +26,14 @@ class Panel:
     heading: str = ""
     x_label: str = ""
     y_label: str = ""
+
+    @property
+    def notes(self) -> list[str]:
+        """A figure cannot be zoomed out, so it counts only the missing points in its range."""
+        of_all = missing_notes(self.spec.lines)
+        others = [note for note in self.spec.notes if note not in of_all]
+        is_counted = len(others) < len(self.spec.notes)
+        return missing_notes(self.spec.lines, self.x_range) + others if is_counted else others
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,7 @@ def figure_of(
     legend = [LegendEntry(run_id, line.label, line.colour, 0) for run_id, line in runs.items()]
     dashed = sorted({entry for spec in specs for entry in spec.dashed.items()})
     legend += [LegendEntry(name, name, None, variant) for variant, name in dashed]
-    figure = Figure("", panels, tuple(legend), _footnote(specs, lines))
+    figure = Figure("", panels, tuple(legend), footnote_of(panels))
     figure = replace(figure, title=usual_title(figure) if title is None else title)
 
     # A GPU may have its run's colour, since the two never meet on a chart.
@@ -119,10 +127,12 @@ def plain(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _footnote(specs: Sequence[ChartSpec], lines: Sequence[Line]) -> str:
+def footnote_of(panels: Sequence[Panel]) -> str:
     def any_missing(*kinds: str) -> bool:
-        return any(line.trace.missing[kind].size for line in lines for kind in kinds)
+        return any(missing_count(panel.spec.lines, kinds, panel.x_range) for panel in panels)
 
+    specs = [panel.spec for panel in panels]
+    lines = [line for spec in specs for line in spec.lines]
     amount = max((line.smoothing for line in lines), default=0)
     summary = min((spec.summary for spec in specs if spec.summary), key=len, default="")
     behind = "" if summary else ", with the logged values faint behind it"

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field, replace
 
-from viewer.charts.figure import Figure, Panel, styled, usual_title
+from viewer.charts.figure import Figure, Panel, footnote_of, styled, usual_title
 from viewer.charts.scales import Range, usable
 from viewer.model.identity import Censor
 
@@ -87,12 +87,13 @@ def edited(figure: Figure, edits: Edits) -> Figure:
     if edits.greyscale:
         numbers = {entry.key: number for number, entry in enumerate(figure.legend) if entry.colour}
         figure = styled(figure, numbers, numbers if len(numbers) > 1 else {})
+    panels = tuple(_edited_panel(panel, edits) for panel in figure.panels)
     return replace(
         figure,
         title=title if edits.title is None else edits.title,
-        panels=tuple(_edited_panel(panel, edits) for panel in figure.panels),
+        panels=panels,
         legend=figure.legend if edits.legend else (),
-        footnote=figure.footnote if edits.footnote else "",
+        footnote=footnote_of(panels) if edits.footnote else "",
         columns=edits.columns,
         is_tight=edits.for_paper,
     )

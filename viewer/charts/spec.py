@@ -13,6 +13,7 @@ from viewer.model.run import Run
 from viewer.model.units import format_exact, format_number
 
 _X_PADDING, _Y_PADDING = 0.02, 0.07
+_MISSING = {"NaN": ("nan",), "infinite": ("inf", "-inf"), "≤ 0 hidden": ("non_positive",)}
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,20 @@ class ChartSpec:
             return format_number(value, 5) if self.summary else format_exact(value)
         unit = "" if " " in self.unit else self.unit
         return f"{format_number(value)}{'' if unit == '%' else ' '}{unit}".rstrip()
+
+
+def missing_count(lines: Sequence[Line], kinds: Sequence[str], x_range: Range | None = None) -> int:
+    """How many points of these kinds have no place on the y axis."""
+    broken = (line.trace for line in lines if len(line.trace.x) < len(line.trace.all_x))
+    places = (trace.missing[kind].view() for trace in broken for kind in kinds)
+    if x_range is None:
+        return sum(map(len, places))
+    return sum(int(at.searchsorted(x_range[1], side="right") - at.searchsorted(x_range[0])) for at in places)
+
+
+def missing_notes(lines: Sequence[Line], x_range: Range | None = None) -> list[str]:
+    counts = {what: missing_count(lines, kinds, x_range) for what, kinds in _MISSING.items()}
+    return [f"{count:,} {what}" for what, count in counts.items() if count]
 
 
 def fitted_x_ranges(specs: Sequence[ChartSpec]) -> list[Range]:

@@ -61,7 +61,7 @@ class Commands(QObject):
         self.reset_zoom = add("&Reset Zoom", ["0"], lambda: window.front_grid.state.reset_view())
         self.back = add("&Back to All Charts", ["Esc"], window.leave_detour)
         self.tabs = [
-            add(f"{name} Tab", [f"Alt+{number}"], partial(window.tabs.show_page, page))
+            add(f"{name} Tab", [f"Alt+{number}"], partial(window.show_tab, page))
             for number, (name, page) in enumerate(window.tabs.pages.items(), 1)
         ]
         self.follow = self._switch("Fo&llow Files", "Ctrl+L", True, window.show_following)
@@ -88,10 +88,9 @@ class Commands(QObject):
         self.menus = self._build_menus()
 
     def enable_what_applies(self, has_runs: bool, has_curves: bool, has_tabs: bool) -> None:
-        for action in (self.close_run, self.close_all, self.save, self.save_as):
+        for action in (self.close_run, self.close_all, self.save, self.save_as, *self.tabs):
             action.setEnabled(has_runs)
-        for action in (self.find, *self.tabs):
-            action.setEnabled(has_tabs)
+        self.find.setEnabled(has_tabs)
         for action in (self.zoom_in, self.zoom_out, self.reset_zoom, self.back, self.new_chart):
             action.setEnabled(has_curves)
         for action in (self.export, self.report, self.copy_image):

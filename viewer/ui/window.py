@@ -112,6 +112,7 @@ class MainWindow(QMainWindow):
         rows.addWidget(self.problems)
         rows.setStretchFactor(0, 1)
         self._suggested_page: QWidget | None = None
+        self._are_tabs_asked_for = False
         self.setCentralWidget(rows)
         self.addToolBar(self.toolbar)
         self.setStatusBar(self.status)
@@ -169,6 +170,7 @@ class MainWindow(QMainWindow):
         has_hardware = live or any(entry.run.machine or entry.run.system for entry in entries)
         was_empty = self._pages.currentWidget() is self.welcome
         self._pages.setCurrentWidget(self._columns if entries or live else self.welcome)
+        self._are_tabs_asked_for &= bool(entries)
         page, shows_runs = self._fullest_page(), bool(entries) and commands.show_runs.isChecked()
         self._columns.show_only(
             shows_runs, bool(page), not page or (has_hardware and commands.show_hardware.isChecked())
@@ -201,7 +203,13 @@ class MainWindow(QMainWindow):
             return self.system
         if len(runs) > 1:
             return self.compare
-        return self.console if any(run.last_error for run in runs) else None
+        return self.console if self._are_tabs_asked_for or any(run.last_error for run in runs) else None
+
+    def show_tab(self, page: QWidget) -> None:
+        """A run without curves starts without tabs, but may have output to read."""
+        self._are_tabs_asked_for = True
+        self.arrange_panels()
+        self.tabs.show_page(page)
 
     def show_this_machine(self) -> None:
         if self.commands.this_machine.isChecked():

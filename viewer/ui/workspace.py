@@ -66,7 +66,7 @@ class Workspace(QObject):
             ShownRun(
                 entry.run,
                 entry.short_name if short else entry.name,
-                resolve_colour(entry.colour, theme.is_dark),
+                resolve_colour(entry.colour, theme.is_dark) if entry.has_charts else theme.muted,
                 entry.group,
             )
             for entry in self.listed()

@@ -44,7 +44,7 @@ class PanelPainter:
     @staticmethod
     def head_of(panel: Panel, cell: QRectF) -> int:
         notes = _own_lines(panel, cell)
-        has_heading = panel.heading or panel.spec.history or (panel.spec.notes and not notes)
+        has_heading = panel.heading or panel.spec.history or (panel.notes and not notes)
         return _HEADING * bool(has_heading) + len(notes) * Face(11).line_height
 
     def paint(self, page: Page, gutter: float, markers: dict[str, int], density: float) -> QRectF:
@@ -129,7 +129,7 @@ class PanelPainter:
             face,
         )
         wide = above.adjusted(self.cell.left() - area.left(), 0, 0, 0)
-        used = 0 if notes else page.write(wide, "end", " · ".join(spec.notes), theme.warning, face)
+        used = 0 if notes else page.write(wide, "end", " · ".join(self._panel.notes), theme.warning, face)
         if spec.history:
             low, high = spec.history.scale_labels
             bar = min(_SCALE_WIDTH, area.width() / 8)
@@ -156,7 +156,7 @@ class PanelPainter:
 
 def _own_lines(panel: Panel, cell: QRectF) -> list[str]:
     """The notes, where they do not fit beside the heading."""
-    notes, face, width = " · ".join(panel.spec.notes), Face(11), cell.width() - _RIGHT - 1
+    notes, face, width = " · ".join(panel.notes), Face(11), cell.width() - _RIGHT - 1
     fits = face.width(notes) + Face(BODY_PIXELS, True).width(panel.heading) + 8 <= width
     return [] if fits else face.wrapped(notes, width, 3)
 

@@ -12,7 +12,7 @@ from viewer.charts.cursor import Reading, readings_at
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec
 from viewer.model.units import format_number
-from viewer.ui.controls import STRETCH, column, quiet_button, row
+from viewer.ui.controls import column, quiet_button, row
 from viewer.ui.icons import icon
 from viewer.ui.panels.chart_key import ChartKey
 from viewer.ui.plots.chart import Chart
@@ -72,12 +72,12 @@ class Card(QFrame):
             self.notes,
             6,
             self._value,
-            STRETCH,
             self.colour_key,
             *self.buttons,
             spacing=1,
             margins=(10, 0, 2, 0),
         )
+        heading.setStretchFactor(self.colour_key, 1)
         self.setLayout(column(heading, self.chart, spacing=2, margins=(4, 6, 4, 4)))
 
         self.eval_button.clicked.connect(self._set_with_eval)
@@ -134,8 +134,9 @@ class Card(QFrame):
 
     def set_current(self, current: bool, ringed: bool) -> None:
         """Tab stops only at the current chart's buttons, or it would take dozens of presses to get past."""
-        for button in self.buttons:
-            button.setFocusPolicy(Qt.FocusPolicy.TabFocus if current else Qt.FocusPolicy.NoFocus)
+        policy = Qt.FocusPolicy.TabFocus if current else Qt.FocusPolicy.NoFocus
+        for button in self.buttons if self._menu_button.focusPolicy() != policy else ():
+            button.setFocusPolicy(policy)
         if ringed != self.is_ringed:
             self.is_ringed = ringed
             self.update()

@@ -17,7 +17,9 @@ class ChartKey(QWidget):
         super().__init__()
         self._wraps = wraps
         self.setFont(font(11))
-        policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
+        # In a heading it has only the room that is left over, since the title matters more.
+        across = QSizePolicy.Policy.Preferred if wraps else QSizePolicy.Policy.Ignored
+        policy = QSizePolicy(across, QSizePolicy.Policy.Minimum)
         policy.setHeightForWidth(wraps)
         self.setSizePolicy(policy)
         # A label, and before it a colour's dot, the whole scale ("scale"), or nothing.
@@ -33,7 +35,7 @@ class ChartKey(QWidget):
 
     def show_entries(self, entries: list[tuple[str, str]]) -> None:
         entries = [(mark, one_line(label, 28)) for mark, label in entries]
-        self.setVisible(bool(entries))
+        self.setVisible(bool(entries) or not self._wraps)
         if entries != self.entries:
             self.entries = entries
             self.setAccessibleName(", ".join(label for _, label in entries))
@@ -56,7 +58,10 @@ class ChartKey(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for (mark, label), area in zip(self.entries, areas, strict=True):
-                area.translate(0, 0 if self._wraps else (self.height() - area.height()) // 2)
+                if not self._wraps:
+                    area.translate(
+                        self.width() - self.sizeHint().width(), (self.height() - area.height()) // 2
+                    )
                 middle = QRectF(area).center().y()
                 if mark == "scale":
                     paint_scale(painter, QRectF(area.left(), middle - 3, _BAR, 7))

@@ -137,7 +137,8 @@ class DiffView(View):
                 painter.fillRect(rect, QColor(theme.selected))
             elif line.changed[column] and text and line.values[0] is not None:
                 painter.fillRect(rect.adjusted(2, 2, -2, -2), blend(theme.warning, theme.surface, 0.1))
-            self._plain.write_wrapped(painter, inner, text, theme.text if line.differs else theme.muted)
+            colour = theme.text if line.differs and text else theme.muted
+            self._plain.write_wrapped(painter, inner, text or "–", colour)
 
     def _matching(self, section: Section) -> list[Row]:
         words = self.search.text().casefold().split()
