@@ -206,6 +206,16 @@ def test_a_leak_says_when_memory_runs_out():
 
 
 @pytest.mark.parametrize(
+    ("reading", "capacity"),
+    [("process.memory_bytes", 32), ("container.memory_bytes", 32), ("memory.used_bytes", 512)],
+)
+def test_a_job_runs_out_at_its_own_limit(reading, capacity):
+    run = run_of({reading: (START + 3.6 * STEPS, GIB * (2 + STEPS / 100))})
+    machine = Machine(memory_bytes=512 * GIB, memory_limit_bytes=32 * GIB)
+    assert f"all {capacity} GiB would be full" in only(replace(run, machine=machine), "memory_growth").message
+
+
+@pytest.mark.parametrize(
     ("facts", "title"),
     [
         ({"last_error": LastError("gpu_memory", "CUDA out of memory", "a.log")}, "Out of GPU memory"),

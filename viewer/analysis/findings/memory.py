@@ -92,8 +92,12 @@ def _case(subject: Subject, name: str) -> Case | None:
 
 def _capacity(subject: Subject, name: str) -> int | None:
     machine, gpu = subject.run.machine, GPU_READING.fullmatch(name)
-    if machine is None or not gpu:
-        return machine.memory_bytes if machine else None
+    if machine is None:
+        return None
+    if not gpu:
+        # A job is killed at its own limit, long before the host is full.
+        limit = None if name.startswith("memory.") else machine.memory_limit_bytes
+        return limit or machine.memory_bytes
     return machine.gpus[int(gpu[2])].memory_bytes if not gpu[1] and int(gpu[2]) < len(machine.gpus) else None
 
 
