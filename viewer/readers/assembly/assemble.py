@@ -9,7 +9,7 @@ from typing import Any
 from viewer.model.machine import Machine
 from viewer.model.run import Run
 from viewer.readers.assembly.ending import last_error_of
-from viewer.readers.assembly.launches import Source
+from viewer.readers.assembly.launches import CurveSource
 from viewer.readers.assembly.merge import merge
 from viewer.readers.assembly.naming import leading, name_of
 from viewer.readers.assembly.plan import planned_steps, state_of
@@ -57,7 +57,7 @@ def assemble(run_id: str, parts: Sequence[Part], attached: Set[Path]) -> Run:
     return replace(run, state=state_of(run, latest), planned_steps=planned_steps(run, current))
 
 
-def _sources(parts: Sequence[Part]) -> list[Source]:
+def _sources(parts: Sequence[Part]) -> list[CurveSource]:
     """Best first. Of the side files, one with hardware comes last: its config is only the arguments."""
     members: dict[tuple[Any, ...], list[Part]] = {}
     for part in parts:
@@ -68,7 +68,7 @@ def _sources(parts: Sequence[Part]) -> list[Source]:
             part.is_side_file and bool(part.machine),
         )
         members.setdefault((*order, part.format, part.branch), []).append(part)
-    return [Source(members[kind]) for kind in sorted(members)]
+    return [CurveSource(members[kind]) for kind in sorted(members)]
 
 
 def _overlaid(best_first: list[dict[str, Any]]) -> dict[str, Any]:

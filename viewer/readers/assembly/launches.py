@@ -104,7 +104,7 @@ class _Launch:
     shift: float = 0.0
 
 
-class Source:
+class CurveSource:
     """The parts of one run that share a format and a subfolder."""
 
     def __init__(self, parts: Sequence[Part]) -> None:

@@ -7,7 +7,7 @@ from itertools import groupby
 from viewer.model.buffer import starts_with
 from viewer.model.roles import metric_key, role_of
 from viewer.model.series import Points, Series
-from viewer.readers.assembly.launches import Source, Table
+from viewer.readers.assembly.launches import CurveSource, Table
 from viewer.readers.assembly.splice import Splice
 from viewer.readers.assembly.twins import Spellings, agree, agree_by_step, at_shared_steps, close
 from viewer.readers.part import Part, Rank
@@ -15,7 +15,7 @@ from viewer.readers.part import Part, Rank
 Curves = dict[str, Series]
 
 
-def merge(sources: list[Source]) -> tuple[Curves, Curves, list[str]]:
+def merge(sources: list[CurveSource]) -> tuple[Curves, Curves, list[str]]:
     """The series and the axes of sources that come best first, and the printed names that were left out."""
     series: Curves = {}
     axes: Curves = {}
@@ -36,7 +36,7 @@ def merge(sources: list[Source]) -> tuple[Curves, Curves, list[str]]:
     return series, axes, left_out
 
 
-def _with_branches(branches: list[Source], table: Table) -> Curves:
+def _with_branches(branches: list[CurveSource], table: Table) -> Curves:
     """Where subfolders share a tag, each is named `<subfolder>/<tag>`."""
     if len(branches) == 1 and not branches[0].latest.branch:
         return branches[0].curves(table)
