@@ -55,6 +55,24 @@ def test_bad_addresses_are_refused(url):
     assert "hunter2" not in public(url)
 
 
+def test_a_hidden_query_still_tells_files_apart():
+    def address(query):
+        return parse(f"https://files.invalid/get?{query}")
+
+    queries = [
+        f"run={'a' * 32}",
+        f"run={'b' * 32}",
+        "run=a&token=hunter2",
+        "run=b&token=hunter2",
+        "a=1&" * 90,
+    ]
+    urls = [str(address(query)) for query in queries]
+    assert len(set(urls)) == len(urls)
+    assert [str(parse(url)) for url in urls] == urls
+    assert not any(len(url) > 50 or "hunter2" in url for url in urls)
+    assert address("run=a&X-Amz-Date=1&X-Amz-Signature=x") == address("run=a&se=2&sig=y")
+
+
 def test_local_paths_with_colons_stay_local(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "12:30").mkdir()

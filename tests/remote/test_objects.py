@@ -105,6 +105,18 @@ def test_a_bucket_without_credentials_and_what_is_missing(s3, log, monkeypatch):
     assert "access was denied; no credentials were found" in problem.message
 
 
+def test_credentials_that_come_later_are_used(s3, log, monkeypatch):
+    s3.put("closed.jsonl", log(3))
+    with monkeypatch.context() as without, Follower() as library:
+        without.delenv("AWS_ACCESS_KEY_ID")
+        without.delenv("AWS_SECRET_ACCESS_KEY")
+        library.open("s3://lab/closed.jsonl")
+        library.until(library.problems)
+        without.undo()
+        library.reconnect()
+        library.until_steps(3)
+
+
 @pytest.mark.parametrize("manner", ["ranges", "no ranges", "no size"])
 def test_a_signed_web_address(log, manner, monkeypatch):
     content = log(3000)

@@ -152,6 +152,108 @@ def test_links_neither_double_a_run_nor_loop(sshd):
     assert not any(path.is_symlink() for path in places.mirrors_dir().rglob("*"))
 
 
+def test_links_are_chosen_as_on_a_disk_and_may_be_renamed(sshd):
+    runs = sshd.home / "runs"
+    write_log(sshd.home / "scratch" / "metrics.jsonl", range(4))
+    write_log(runs / ".git" / "annex" / "object", range(3))
+    (runs / "annexed").mkdir()
+    (runs / "annexed" / "metrics.jsonl").symlink_to("../.git/annex/object")
+    for number in range(30, 8, -1):
+        (runs / f"try{number}").symlink_to("../scratch")
+    assert [run.name for run in read("cluster:runs")[0]] == ["annexed", "try9"]
+    copy = mirrored("ssh://cluster/~/runs/try9/metrics.jsonl")
+    with copy.open() as before, Follower("cluster:runs") as library:
+        library.until_steps(3, 4)
+        assert os.path.samestat(os.fstat(before.fileno()), copy.stat())  # It was not fetched again.
+        for link in list(runs.glob("try*")):
+            link.unlink()
+        (runs / "best").symlink_to("../scratch")
+        library.until(lambda: "best" in [run.name for run in library.runs()])
+
+
+def test_opening_a_home_folder_copies_no_keys(sshd):
+    write_log(sshd.home / "tokens" / "metrics.jsonl", range(3))
+    private = ".ssh/work .aws/config .netrc .bash_history tokens/.env .cache/huggingface/token tls.pem"
+    for name in [*private.split(), "id_ed25519", "gcp-credentials.json", "secrets.yaml"]:
+        (sshd.home / name).parent.mkdir(exist_ok=True, parents=True)
+        (sshd.home / name).write_text("made up\n")
+    runs, problems = read("cluster:")
+    assert (len(runs), problems) == (1, [])
+    assert places.usage()[0].size_bytes == (sshd.home / "tokens" / "metrics.jsonl").stat().st_size
+
+
+def test_data_in_a_database_or_a_growing_file_is_not_fetched(sshd):
+    write_log(sshd.home / "run" / "metrics.jsonl", range(3))
+    data, line = sshd.home / "run" / "samples.jsonl", '{"text": "a sentence that the model wrote"}\n'
+    data.write_text(line * 30_000)
+    with closing(sqlite3.connect(sshd.home / "run" / "data.db")) as database:
+        database.executescript("create table t as select zeroblob(2e6); pragma journal_mode=wal")
+        database.executescript("insert into t values (zeroblob(2e6))")
+        with Follower("cluster:run") as library:
+            library.until_steps(3)
+            assert places.usage()[0].size_bytes < 100_000
+            before, stand_in = sshd.sent, mirrored("ssh://cluster/~/run/samples.jsonl")
+            (longer := sshd.home / "longer").write_text(line * 30_001)
+            aged(longer).replace(data)
+            library.until(lambda: int(stand_in.stat().st_mtime) == LONG_AGO)
+            assert sshd.sent - before < 60_000
+
+
+def test_a_named_mlflow_record_brings_its_values(sshd):
+    record = next(FIXTURES.glob("mlflow/**/metrics")).with_name("meta.yaml")
+    (far,), (near,) = read(f"cluster:{record}")[0], read(record)[0]
+    assert (far.config, list(far.series)) == (near.config, list(near.series))
+    assert far.series
+
+
+def test_a_folder_that_could_not_be_listed_is_reported_until_it_can(sshd, monkeypatch):
+    for name in "ab":
+        aged(write_log(sshd.home / "runs" / name / "metrics.jsonl", range(3), ord(name)).parent)
+    entries, denied, refusals = SshStore.entries, ["/~/runs/b"], []
+
+    async def failing(store, path):
+        if path in denied:
+            refusals.append(path)
+            raise PermissionError(13, "permission denied")
+        return await entries(store, path)
+
+    monkeypatch.setattr(SshStore, "entries", failing)
+    with Follower("cluster:runs") as library:
+        library.until(lambda: len(refusals) > 2)
+        assert [problem.message for problem in library.problems()] == ["cannot be fetched: permission denied"]
+        denied.clear()
+        library.until_steps(3, 3)
+        library.until(lambda: not library.problems())
+
+
+def test_a_name_too_long_for_this_machine_leaves_nobody_waiting(sshd):
+    write_log(sshd.home / "run" / "metrics.jsonl", range(3))
+    read("cluster:run")
+    sshd.is_down = True
+    with Follower(f"cluster:{'x' * 300}") as library:
+        library.until(lambda: not library.is_fetching)
+        assert "cannot reach cluster" in library.problems()[0].message
+
+
+def test_runs_keep_their_urls_after_their_server_is_left(sshd):
+    write_log(sshd.home / "run" / "metrics.jsonl", range(3))
+    with Follower("cluster:run") as library:
+        library.until_steps(3)
+        before = library.runs()[0].id
+        (sshd.home / "run").rename(sshd.home / "moved")
+        library.open("ssh://cluster/~/run")
+        library.until(lambda: not library.is_fetching)
+        library.dismiss_problems()
+        assert (library.connections, library.runs()[0].id) == ((), before)
+
+
+def test_a_host_name_clears_the_mirrors_of_all_its_logins():
+    for url in ("ssh://ada@cluster:2222/a", "ssh://cluster/a", "ssh://cluster2/a"):
+        write_log(mirrored(url), range(3))
+    assert main(["mirrors", "--clear", "cluster"]) == 0
+    assert [each.server for each in places.usage()] == ["ssh://cluster2"]
+
+
 def test_what_was_deleted_goes_from_the_mirror(sshd):
     for name in "ab":
         write_log(sshd.home / "runs" / name / "metrics.jsonl", range(3))

@@ -33,6 +33,8 @@ class RemoteLibrary:
         self.local, self._following = library, following
         self._hub: Hub | None = None
         self._is_paused = False
+        # Runs may outlast the connection that brought them.
+        self._has_mirrors = False
         self._remotes: dict[Address, Remote] = {}
         # Those whose mirror the library has not been given, with the run that each was dropped on.
         self._awaited: dict[Address, str | None] = {}
@@ -89,6 +91,7 @@ class RemoteLibrary:
             self._refused[public(source)] = Problem(public(source), "error", str(error))
             return
         self._opened.setdefault(places.local_path(address))
+        self._has_mirrors = True
         earlier = self._remotes.pop(address, None)
         self._remotes[address], self._awaited[address] = self._started_hub().open(address), attach_to
         self._warnings.pop(address, None)
@@ -161,7 +164,7 @@ class RemoteLibrary:
 
     def runs(self, hurried: bool = False) -> list[Run]:
         runs = self.local.runs(hurried)
-        if not self._remotes:
+        if not self._has_mirrors:
             return runs
         mirrors, before, self._shown = places.mirrors_dir(), self._shown, {}
         # `diff A B` must not depend on which server answered first.
@@ -172,7 +175,7 @@ class RemoteLibrary:
 
     def problems(self) -> list[Problem]:
         found, met = list(self._refused.values()), list[Problem]()
-        if not self._remotes:
+        if not self._has_mirrors:
             return found + self.local.problems()
         unfetched: dict[str, str] = {}
         for address, remote in self._remotes.items():

@@ -19,6 +19,13 @@ from viewer.remote.judge import HEAD_BYTES, Sorting
 _WEIGHTS = re.compile(r"\.(bin|index|data-\d+-of-\d+|tensors|nemo|tflite|engine|idx|zst)$", re.IGNORECASE)
 _CERTAIN = re.compile(rf"tfevents|\.wandb$|^{re.escape(READINGS_FILE)}$|^trainer_state\.json$")
 _DATABASE = re.compile(rf".*\.(db|sqlite3?)({'|'.join(SIDE_SUFFIXES)})")
+# Any small file may be a run's settings, but opening a home folder must not copy its keys.
+_PRIVATE_FOLDER = re.compile(r"\.(ssh|gnupg|aws|azure|kube|docker|config|globus|pki|mozilla|password-store)")
+_PRIVATE_FILE = re.compile(
+    r"\..*|.*\.(pem|key|p12|pfx|ppk|keytab|env)|id_(rsa|dsa|ecdsa|ed25519).*|kaggle\.json|netrc"
+    r"|(.*[._-])?(tokens?|secrets?|credentials?|api.?keys?|service.?account)(\.(txt|json|ya?ml|toml|ini))?",
+    re.IGNORECASE,
+)
 _MLFLOW_RUN = re.compile(r"[0-9a-f]{32}")
 
 
@@ -47,10 +54,12 @@ class LogJudge:
             _MLFLOW_RUN.fullmatch(local.name) or {"metrics", "tags"} <= set(folders)
         ):
             self._value_folders.update(local / name for name in VALUE_FOLDERS)
-        certain, kinds = [], dict[str, list[str]]()
+        certain, private, kinds = [], [], dict[str, list[str]]()
         for name in files:
             if _CERTAIN.search(name) or _DATABASE.fullmatch(name):
                 certain.append(name)
+            elif _PRIVATE_FILE.fullmatch(name) and not _OUTPUT_NAME.fullmatch(name):
+                private.append(name)
             elif not _is_never_fetched(name):
                 kinds.setdefault(name.rpartition(".")[2] if "." in name else "", []).append(name)
         possible, crowds = [], []
@@ -59,9 +68,16 @@ class LogJudge:
             crowd = crowd if len(crowd) > discover.CROWD_SIZE else set()
             possible += [name for name in alike if name not in crowd]
             crowds += [sorted(crowd)] if crowd else []
-        return Sorting(
-            [name for name in folders if name not in discover._SKIPPED_FOLDERS], certain, possible, crowds
-        )
+        return Sorting(list(filter(self.enters, folders)), certain, possible, crowds, private)
+
+    def enters(self, name: str) -> bool:
+        return name not in discover._SKIPPED_FOLDERS and not _PRIVATE_FOLDER.fullmatch(name)
+
+    def reads_its_folder(self, local: Path) -> bool:
+        return local.name == "meta.yaml" and bool(_MLFLOW_RUN.fullmatch(local.parent.name))
+
+    def order(self, name: str) -> list[tuple[str, float]]:
+        return discover.natural_order(name)
 
     def is_log(self, local: Path, head: bytes, chosen: bool) -> bool | None:
         if chosen and (discover.ARCHIVE_NAME.search(local.name) or _CERTAIN.search(local.name)):

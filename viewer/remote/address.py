@@ -1,9 +1,11 @@
 """What names a remote place, in one spelling that is safe to show and to store."""
 
+import hashlib
 import os
 import posixpath
 import re
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote
 
 from viewer.model.secrets import masked_text
 
@@ -16,7 +18,14 @@ _NAME, _USER = r"\w[\w.-]*|\[[0-9A-Fa-f:.]+\]", r"\w[\w.@+-]*"
 _SSH_HOST = re.compile(rf"(?:({_USER})@)?({_NAME})(?::(\d{{1,5}}))?", re.ASCII)
 _OTHER_HOST = re.compile(rf"(?:{_NAME})(?::\d{{1,5}})?")
 _SCP_STYLE = re.compile(rf"(?![A-Za-z]:[\\/])((?:{_USER}@)?(?:{_NAME})):(.*)", re.DOTALL | re.ASCII)
-_SIGNED = re.compile(r"(^|&)[^=&]*(sig|token|key|secret|cred|auth|pass|policy|jwt|code)|[\w%+/-]{32}", re.I)
+_SECRET_NAME = r"[^=&]*(sig|token|key|secret|cred|auth|pass|policy|jwt|code)"
+_SIGNED = re.compile(rf"(^|&){_SECRET_NAME}|[\w%+/-]{{32}}", re.I)
+# What changes each time that a link to the same file is signed: Amazon's, Google's and Azure's words.
+_OF_SIGNATURE = re.compile(
+    rf"{_SECRET_NAME}|x-(amz|goog)-|(expires|googleaccessid|s(e|t|p|v|r|pr|s|rt|ip|k[a-z]+))=", re.I
+)
+# The query is part of a folder's name.
+_LONGEST_QUERY = 150
 
 
 class AddressError(ValueError):
@@ -109,13 +118,22 @@ def parse(url: str) -> Address:
         if scheme in ("http", "https"):
             private = scheme + url[len(scheme) :].partition("#")[0]
             path, _, query = path.partition("#")[0].partition("?")
-            query = "" if _SIGNED.search(query) or masked_text(query) != query else query
+            query = _public_query(query)
             if not path.strip("/"):
                 raise AddressError("a web address has to name a file")
         if not _OTHER_HOST.fullmatch(authority := host):
             raise AddressError("the name of the host or bucket is missing or not valid")
     path = posixpath.normpath("/" + path.lstrip("/"))
     return Address(scheme, authority, path if scheme == "ssh" else path.rstrip("/"), query, private)
+
+
+def _public_query(query: str) -> str:
+    """A query that may be secret is hidden, yet it still has to tell `?run=A` from `?run=B`."""
+    is_long = len(quote(query, safe="=", errors="replace")) > _LONGEST_QUERY
+    if not (is_long or _SIGNED.search(query) or masked_text(query) != query):
+        return query
+    rest = "&".join(each for each in query.split("&") if not _OF_SIGNATURE.match(each))
+    return rest and f"hidden={hashlib.sha256(rest.encode(errors='replace')).hexdigest()[:8]}"
 
 
 def split_host(authority: str) -> tuple[str | None, str, int | None]:

@@ -14,6 +14,7 @@ from viewer.remote.store import Entry, Read, Store
 from viewer.remote.transfer import Mark, Transfer, leave_stand_in, mark_of
 
 _LONG_HEAD_BYTES = 2**20
+_START_BYTES = 1024
 _AT_ONCE = 64
 _LARGE_AT_ONCE = 4
 _FRESH_SECONDS = 3
@@ -32,6 +33,8 @@ class Tally:
 class File:
     is_certain: bool
     holes: list[int] = field(default_factory=list)
+    # How it started when it was judged to be no log.
+    refused_start: bytes = b""
 
 
 class Fetcher:
@@ -74,7 +77,7 @@ class Fetcher:
             async with self.slots, self._store.reading(path) as read:
                 head: bytes | None = b""
                 if entry.size > HEAD_BYTES >= size and not file.is_certain:
-                    head = await self._head_of_log(read, local, is_chosen)
+                    head = await self._head_of_log(read, local, file, is_chosen)
                 if head is None:
                     leave_stand_in(local, entry)
                     self._note_unfetched(local, entry)
@@ -90,11 +93,15 @@ class Fetcher:
             tally.files_done, tally.bytes_found = tally.files_done + 1, tally.bytes_found - due
         return True
 
-    async def _head_of_log(self, read: Read, local: Path, is_chosen: bool) -> bytes | None:
+    async def _head_of_log(self, read: Read, local: Path, file: File, is_chosen: bool) -> bytes | None:
+        if file.refused_start and await read(0, _START_BYTES) == file.refused_start:
+            return None  # Data that keeps growing is not judged anew at each look.
         head = await read(0, HEAD_BYTES)
         if (verdict := self._judge.is_log(local, head, is_chosen)) is None:
             head += await read(len(head), _LONG_HEAD_BYTES - len(head))
             verdict = self._judge.is_log(local, head, is_chosen)
+        is_final = not verdict and len(head) in (HEAD_BYTES, _LONG_HEAD_BYTES)
+        file.refused_start = head[:_START_BYTES] if is_final else b""
         return head if verdict else None
 
     def _note_unfetched(self, local: Path, entry: Entry) -> None:

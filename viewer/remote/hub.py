@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import queue
 import threading
 import time
@@ -141,7 +142,10 @@ class Hub:
                 # A job that is still in the queue has not made its folder yet, so that is retried too.
                 pause = min(_FIRST_RETRY_SECONDS * 2 ** min(failures - 1, 10), _LAST_RETRY_SECONDS)
                 url, retry_at = str(remote.address), time.time() + pause
-                remote.connection = Connection(url, "retrying", describe(error), retry_at, not is_lost)
+                is_missing = isinstance(error, FileNotFoundError)
+                remote.connection = Connection(
+                    url, "retrying", describe(error), retry_at, not is_lost, is_missing
+                )
                 if not is_patient:
                     self._settle(remote, shows_copy=is_lost)
                 await asyncio.sleep(pause)
@@ -157,7 +161,7 @@ class Hub:
         self._settle(remote, shows_copy)
 
     def _settle(self, remote: Remote, shows_copy: bool) -> None:
-        remote.is_readable |= shows_copy and places.local_path(remote.address).exists()
+        remote.is_readable |= shows_copy and os.path.exists(places.local_path(remote.address))
         remote.is_settled = True
 
     async def _browse(self, address: Address) -> Contents:
@@ -173,12 +177,13 @@ class Hub:
                 address = address.parent
             # With its real path, the folders above the home folder can be reached too.
             address = address.at(await store.real_path(address.path))
-            entries = sorted(await store.entries(address.path), key=lambda entry: entry.name.lower())
+            entries = sorted(await store.entries(address.path), key=lambda each: self._judge.order(each.name))
         except Exception as error:
             return Contents(str(address), error=describe(error))
+        named = "" if entry.is_folder else entry.name
         folders = tuple(entry.name for entry in entries if entry.is_folder)
         files = tuple((entry.name, entry.size) for entry in entries if not entry.is_folder)
-        return Contents(str(address), folders[:MOST_LISTED], files[:MOST_LISTED])
+        return Contents(str(address), folders[:MOST_LISTED], files[:MOST_LISTED], named=named)
 
     def _store_for(self, address: Address) -> Store:
         if (key := _key_of(address)) not in self._stores:

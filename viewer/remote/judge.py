@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 # A file up to this size costs no more to fetch than to judge.
 HEAD_BYTES = 64 * 1024
@@ -20,12 +20,23 @@ class Sorting:
     possible: Collection[str] = ()
     # So many of a kind that a few are tried, and decide for the rest.
     crowds: Sequence[Sequence[str]] = ()
+    # Keys and the like, for which not even an empty file stands in.
+    private: Collection[str] = ()
 
 
 class Judge(Protocol):
     """The readers' knowledge of which files are logs."""
 
     def sort(self, local: Path, folders: list[str], files: list[str], is_root: bool) -> Sorting: ...
+
+    def enters(self, name: str) -> bool:
+        """Whether a folder of this name is searched."""
+
+    def reads_its_folder(self, local: Path) -> bool:
+        """Whether the reader of this file needs the files around it."""
+
+    def order(self, name: str) -> list[Any]:
+        """A key that sorts names as a search does."""
 
     def is_log(self, local: Path, head: bytes, chosen: bool) -> bool | None:
         """None if it takes a longer head to tell."""

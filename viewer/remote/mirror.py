@@ -42,6 +42,8 @@ class Mirror:
     """Other threads may look at `fetcher`, copy `problems`, and pop from `changed`."""
 
     def __init__(self, address: Address, store: Store, judge: Judge) -> None:
+        if not address.is_web and judge.reads_its_folder(places.local_path(address)):
+            address = address.parent
         self.address, self._store, self._judge = address, store, judge
         self.fetcher = Fetcher(address, store, judge)
         self.problems: dict[str, Problem] = {}
@@ -49,7 +51,10 @@ class Mirror:
         self._local, self._slots = self.fetcher.local, self.fetcher.slots
         self._files, self._folders = Rota[File](), Rota[_Folder]()
         self._real_root = ""
+        # For each target, the one link by which it is fetched.
         self._linked: dict[str, str] = {}
+        # Links, and their targets, that wait until all have been seen.
+        self._waiting: dict[str, str] = {}
         self._is_polling = False
 
     async def refresh(self) -> None:
@@ -57,6 +62,8 @@ class Mirror:
         self.fetcher.tally, self._is_polling, root = Tally(), False, self.address.path
         self._files.clear()
         self._folders.clear()
+        self._linked.clear()
+        self._waiting.clear()
         entry = await self._store.stat(root)
         places.make_private(self.address)
         if not entry.is_folder:
@@ -65,6 +72,11 @@ class Mirror:
         self._real_root = await self._store.real_path(root)
         self._folders.add(root, _Folder(self._real_root, None if is_fresh(entry) else entry.modified), 0)
         await self._list(root)
+        while self._waiting:  # Which name a run has must not depend on which listing came first.
+            links, self._waiting = self._waiting, {}
+            for link in sorted(links, key=lambda link: list(map(self._judge.order, link.split("/")))):
+                self._linked.setdefault(links[link], link)
+            await together(map(self._list, set(map(posixpath.dirname, links))))
 
     async def poll(self) -> None:
         self._is_polling, root = True, self.address.path
@@ -96,16 +108,20 @@ class Mirror:
                 await self._update(path, entry, file)
 
     async def _check_folder(self, path: str) -> None:
+        if path in self.problems:  # Its time does not change when it can be read again.
+            await self._list_again(path)
+            return
+        entry = None
         with self._reporting(path):
             async with self._slots:
                 entry = await self._store.stat(path)
-            folder = self._folders.get(path)
-            if folder and entry.is_folder and entry.modified != folder.modified:
-                # Listed once more at the next look, for whatever came within the same second.
-                was_doubted, folder.modified = folder.modified is None, None
-                self._folders.expect(path)
-                if await self._list_again(path) and was_doubted and not is_fresh(entry):
-                    folder.modified = entry.modified
+        folder = self._folders.get(path)
+        if folder and entry and entry.is_folder and entry.modified != folder.modified:
+            # Listed once more at the next look, for whatever came within the same second.
+            was_doubted, folder.modified = folder.modified is None, None
+            self._folders.expect(path)
+            if await self._list_again(path) and was_doubted and not is_fresh(entry):
+                folder.modified = entry.modified
 
     async def _list_again(self, path: str) -> bool:
         folder = self._folders.get(path)
@@ -126,6 +142,7 @@ class Mirror:
             finally:
                 self.fetcher.tally.folders_waiting -= 1
             folder.resting_until = time.monotonic() + min(len(found) * _REST_PER_ENTRY, _MOST_REST_SECONDS)
+            self._release_links(path, found)
             entries = {entry.name: entry for entry in found if self._is_usable(path, entry)}
             places.make_folder(local)
             self._remove_others(path, entries)
@@ -150,8 +167,8 @@ class Mirror:
         for crowd in sorting.crowds:
             if await self._holds_logs(path, folder, crowd):
                 wanted |= dict.fromkeys(crowd, False)
-        crowded = {name for crowd in sorting.crowds for name in crowd}
-        others = [e for e in entries.values() if not (e.is_folder or e.name in wanted or e.name in crowded)]
+        decided = set(wanted).union(sorting.private, *sorting.crowds)
+        others = [entry for entry in entries.values() if not (entry.is_folder or entry.name in decided)]
         for entry in sorted(others, key=lambda entry: -entry.size)[:_MOST_STAND_INS]:
             with contextlib.suppress(OSError):
                 if not (local := self._local(path) / entry.name).exists():
@@ -164,10 +181,13 @@ class Mirror:
             with self._reporting(child):
                 await self._update(child, entry, file)
 
-        # A large file may be judged by the small ones beside it.
-        is_small = {name: wanted[name] or entries[name].size <= HEAD_BYTES for name in wanted}
-        await together(take(name) for name in wanted if is_small[name])
-        await together(take(name) for name in wanted if not is_small[name])
+        # A large file may be judged by the small ones beside it, and a database decides for its log.
+        turns: tuple[list[str], ...] = [], [], []
+        for name, is_certain in wanted.items():
+            is_large = not is_certain and entries[name].size > HEAD_BYTES
+            turns[2 if name.endswith(_DATABASE_LOGS) else is_large].append(name)
+        for names in turns:
+            await together(map(take, names))
 
     async def _holds_logs(self, path: str, folder: _Folder, crowd: Sequence[str]) -> bool:
         async def is_log(name: str) -> bool:
@@ -187,6 +207,9 @@ class Mirror:
         return folder.crowd_verdicts[kind]
 
     async def _update(self, path: str, entry: Entry, file: File) -> None:
+        owner = str(self._local(path.rpartition("-")[0])) if path.endswith(_DATABASE_LOGS) else None
+        if owner in self.fetcher.unfetched:
+            return
         if await self.fetcher.update(path, entry, file, self._is_polling) and self._is_polling:
             self.changed.add(self._local(path))
             self._files.expect(path)
@@ -201,22 +224,43 @@ class Mirror:
             return True
         # A link into the opened folder would double a run, and one above it would bring in everything.
         path, real = posixpath.join(folder, entry.name), self._folders[folder].real
-        if _lies_in(entry.target, self._real_root) or _lies_in(self._real_root, entry.target):
+        if (
+            self._is_searched(entry)
+            or _lies_in(self._real_root, entry.target)
+            or _lies_in(real, entry.target)
+        ):
             return False
-        return not _lies_in(real, entry.target) and self._linked.setdefault(entry.target, path) == path
+        if not (self._is_polling or entry.target in self._linked):
+            self._waiting[path] = entry.target
+            return False
+        return self._linked.setdefault(entry.target, path) == path
+
+    def _is_searched(self, link: Entry) -> bool:
+        """Whether its target is found under its own name. git-annex keeps the files in `.git`."""
+        target = link.target or ""
+        names = target.removeprefix(self._real_root).split("/")[: None if link.is_folder else -1]
+        return _lies_in(target, self._real_root) and all(map(self._judge.enters, names))
+
+    def _release_links(self, path: str, found: list[Entry]) -> None:
+        """A link that has been renamed, or leads elsewhere now, leaves its target to another."""
+        targets = {posixpath.join(path, entry.name): entry.target for entry in found if entry.target}
+        for target, link in list(self._linked.items()):
+            if posixpath.dirname(link) == path and targets.get(link) != target:
+                del self._linked[target]
 
     def _remove_others(self, path: str, entries: dict[str, Entry]) -> None:
         with os.scandir(self._local(path)) as found:
             local = [(each.name, each.is_dir(follow_symlinks=False)) for each in found]
         for name, is_folder in local:
-            if name not in entries or entries[name].is_folder != is_folder:
-                child = posixpath.join(path, name)
+            child = posixpath.join(path, name)
+            if child not in self._waiting and (name not in entries or entries[name].is_folder != is_folder):
                 shutil.rmtree(self._local(child)) if is_folder else self._local(child).unlink(missing_ok=True)
                 self._forget(child)
 
     def _forget(self, path: str) -> None:
         self._files.forget(path)
         self._folders.forget(path)
+        self._linked = {target: link for target, link in self._linked.items() if not _lies_in(link, path)}
         for key in [key for key in self.problems if _lies_in(key.partition("\0")[0], path)]:
             del self.problems[key]
 

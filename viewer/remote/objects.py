@@ -56,12 +56,16 @@ class ObjectStore(Store):
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._turn = asyncio.Lock()
         self._is_anonymous = False
+        # The user may have logged in since, and the libraries read their credentials only once.
+        self._was_refused = False
         # Each library caches listings, and would show a stale one for ever. The Hub's has its own switch.
         self._fresh = {"refresh": True, "expand_info": True} if address.scheme == "hf" else {}
 
     async def connect(self) -> None:
         async with self._turn:
-            self._system = self._system or await self._call(self._start)
+            if self._was_refused or not self._system:
+                self._system = await self._call(self._start)
+                self._was_refused = self._is_anonymous = False
 
     async def close(self) -> None:
         self._system = None
@@ -142,7 +146,9 @@ class ObjectStore(Store):
             raise
         except Exception as error:
             if type(error).__name__ != "NoCredentialsError" or was_anonymous:
-                raise self._explained(error) from None
+                explained = self._explained(error)
+                self._was_refused |= not isinstance(explained, Unreachable | FileNotFoundError)
+                raise explained from None
         async with self._turn:
             if not self._is_anonymous:  # The bucket may be public.
                 self._system = await _in_thread(lambda: self._start(anon=True))

@@ -18,6 +18,8 @@ class Connection:
     retry_at: float | None = None
     # The trouble is with the path, not the server.
     is_reachable: bool = False
+    # The path is not there, or not yet.
+    is_missing: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,3 +40,5 @@ class Contents:
     folders: tuple[str, ...] = ()
     files: tuple[tuple[str, int], ...] = ()
     error: str = ""
+    # The file that was asked for, if the address named one.
+    named: str = ""
