@@ -9,6 +9,7 @@ from tests.remote.fixtures import asking_server, no_real_credentials, sshd  # no
 from tests.servers import write_log
 from viewer.locations import config_dir
 from viewer.remote import places
+from viewer.remote.state import Connection
 from viewer.ui.dialogs.remote_browser import RemoteBrowser
 from viewer.ui.dialogs.remote_mirrors import MirrorsDialog
 from viewer.ui.dialogs.remote_prompts import ConsentDialog, QuestionDialog
@@ -72,6 +73,44 @@ def test_browse_open_follow_lose_the_server_and_clear(sshd, app):
     mirrors.accept()
 
 
+def test_browsing_by_keyboard_from_a_wrong_address_to_a_typed_file(sshd, app):
+    for name in ("run-10", "run-9"):
+        write_log(sshd.home / "runs" / name / "metrics.jsonl", range(3))
+    app.press("R", Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
+    browser = app.dialog(RemoteBrowser)
+    QTest.keyClicks(browser.field, "cluster:runs/typo")
+    QTest.keyClick(browser.field, Qt.Key.Key_Return)
+    app.wait(lambda: browser.note.text() == "Cannot be listed: no such file or folder")
+    assert browser.note.textInteractionFlags() & Qt.TextInteractionFlag.TextSelectableByMouse
+    browser.up_button.click()
+    app.wait(lambda: rows(browser.entries) == ["run-9", "run-10"])
+
+    def border():
+        return browser.entries.grab().toImage().pixelColor(0, 50)
+
+    at_rest = border()
+    QTest.keyClick(browser.field, Qt.Key.Key_Down)
+    assert (browser.focusWidget(), browser.entries.currentItem().text(0)) == (browser.entries, "run-9")
+    app.wait(lambda: border() != at_rest)
+
+    browser.field.setFocus()
+    QTest.keyClicks(browser.field, "/run-9/metrics.jsonl")
+    QTest.keyClick(browser.field, Qt.Key.Key_Return)
+    app.wait(lambda: [item.text(0) for item in browser.entries.selectedItems()] == ["metrics.jsonl"])
+    QTest.keyClick(browser.field, Qt.Key.Key_Return)
+    app.settle()
+    assert app.window.settings.recent == [f"ssh://cluster{sshd.home.resolve()}/runs/run-9/metrics.jsonl"]
+
+
+def test_the_status_tells_a_missing_path_from_a_refused_one(app):
+    status = app.window.status.connections
+    for is_missing, words in ((True, "Waiting for “job-7” on lab"), (False, "Cannot read from lab")):
+        status.show_connections([Connection("s3://lab/job-7", "retrying", "why", 1, True, is_missing)], "red")
+        assert (
+            status.accessibleDescription() == f"{status.text().strip()}: why" == f"{words} · retrying…: why"
+        )
+
+
 def test_a_pasted_url_asks_in_dialogs_and_no_secret_is_kept(tmp_path, app):
     write_log(tmp_path / "root" / "run" / "metrics.jsonl", range(3))
     with asking_server(tmp_path / "root", tmp_path / "ssh_config"):
@@ -86,7 +125,7 @@ def test_a_pasted_url_asks_in_dialogs_and_no_secret_is_kept(tmp_path, app):
             shown = dialog.text.text(), dialog.text.textFormat()
             dialog.field.setText(answer)
             dialog.accept_button.click()
-        assert (shown[0][:12], shown[1]) == ("<b>Check</b>", Qt.TextFormat.PlainText)
+        assert shown == ("<b>Check</b> your phone", Qt.TextFormat.PlainText)
         app.settle()
         assert app.workspace.selected.run.files == ("ssh://ada@secure/run/metrics.jsonl",)
         app.window.close()

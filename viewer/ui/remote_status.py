@@ -42,7 +42,8 @@ class ConnectionButton(QToolButton):
         worst = min(connections, key=lambda each: _WORST_FIRST.index(each.phase))
         servers = {_server_of(each) for each in connections if each.phase == worst.phase}
         name = one_line(_server_of(worst), 40) if len(servers) == 1 else f"{len(servers)} servers"
-        self.setText(" " + menu_text(_in_words(worst, name)))
+        self.setText(" " + menu_text(state := _in_words(worst, name)))
+        self.setAccessibleDescription(f"{state}: {worst.cause}" if worst.cause else state)
         self.setIcon(tinted_icon("lan-disconnect", warning) if worst.cause else icon("lan-connect"))
         self.setStyleSheet(f"color: {warning};" if worst.cause else "")
         lines = [f"{each.url}: {each.cause or each.phase}" for each in connections]
@@ -60,7 +61,9 @@ def _server_of(connection: Connection) -> str:
 def _in_words(connection: Connection, name: str) -> str:
     if connection.retry_at:
         seconds = math.ceil(connection.retry_at - time.time())
-        state = f"Waiting for the path on {name}" if connection.is_reachable else f"No connection to {name}"
+        state = f"Cannot read from {name}" if connection.is_reachable else f"No connection to {name}"
+        if connection.is_missing:
+            state = f"Waiting for “{one_line(connection.url.rstrip('/').rpartition('/')[2], 24)}” on {name}"
         return f"{state} · retrying" + (f" in {seconds} s" if seconds > 0 else "…")
     return {
         "stopped": f"Not connected to {name} · retry",

@@ -1,6 +1,7 @@
 """Choosing a folder or file on a server."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QPushButton, QTreeWidgetItem, 
 
 from viewer.model.units import count_of, format_bytes
 from viewer.readers import messages
-from viewer.remote.address import from_scp_style, is_url, parse, public
+from viewer.remote.address import HOME, AddressError, from_scp_style, is_url, parse, public
 from viewer.remote.state import MOST_LISTED, Contents
 from viewer.ui.controls import STRETCH, column, row
 from viewer.ui.dialogs.remote_mirrors import sized_list, sized_row
@@ -43,6 +44,8 @@ class RemoteBrowser(QDialog):
         self.places.setSelectionMode(self.places.SelectionMode.SingleSelection)
         self.places.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.note = Label("Pick a host, or type an address and press Enter.", "muted", wrap=True)
+        # An error may hold a command to run.
+        self.note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.up_button, self.open_button = QPushButton(icon("arrow-up"), ""), QPushButton("&Open")
         describe(self.up_button, "Up one folder", "Up one folder (Alt+Up)")
         self.up_button.setShortcut("Alt+Up")
@@ -71,7 +74,7 @@ class RemoteBrowser(QDialog):
     def show_hosts(self, hosts: Sequence[str]) -> None:
         self.places.clear()
         known = [(host, f"ssh://{host}", "server") for host in hosts]
-        for text, url, symbol in known + [(url.partition("://")[2], url, "history") for url in self._recent]:
+        for text, url, symbol in known + [(_short(url), url, "history") for url in self._recent]:
             self.places.addTopLevelItem(item := _row(text, "", url, True, symbol))
             item.setToolTip(0, tooltip(url))
         self.places.setVisible(bool(hosts or self._recent))
@@ -86,6 +89,11 @@ class RemoteBrowser(QDialog):
             self._enter(item)
         elif is_enter and focus is self.field and self._typed() != self._folder and not self._is_web():
             self._list(self._typed())
+        elif event.key() == Qt.Key.Key_Down and focus is self.field:
+            tree = self.entries if self.entries.topLevelItemCount() else self.places
+            if first := tree.topLevelItem(0):
+                tree.setFocus()
+                tree.setCurrentItem(first)
         else:
             super().keyPressEvent(event)
 
@@ -102,17 +110,21 @@ class RemoteBrowser(QDialog):
 
     def _list(self, url: str) -> None:
         if url:
+            is_connected = self._folder.split("/")[:3] == url.split("/")[:3]
             self._awaited, self._folder = url, ""
             self.entries.clear()
             self.field.setText(public(url))
-            self._say(f"Connecting to {one_line(public(url), 120)}…")
+            self._say(f"{'Listing' if is_connected else 'Connecting to'} {one_line(public(url), 120)}…")
             self._loader.send(messages.Browse(url))
 
     def _take(self, answer: messages.Browsed) -> None:
         if answer.url != self._awaited:
             return
         contents, self._awaited = answer.contents, ""
-        self._say(one_line(contents.error, 600) or _summary(contents), "error" if contents.error else "muted")
+        error = one_line(contents.error, 600)
+        self._say(
+            f"Cannot be listed: {error}" if error else _summary(contents), "error" if error else "muted"
+        )
         if not contents.error:
             place, self._folder = parse(contents.url), contents.url
             self.field.setText(contents.url)
@@ -122,17 +134,25 @@ class RemoteBrowser(QDialog):
             for name, size in sizes.items():
                 url = contents.url if place.is_web else str(place.at(posixpath.join(place.path or "/", name)))
                 symbol = "file-outline" if size else "folder-outline"
-                self.entries.addTopLevelItem(_row(one_line(name), size, url, not size, symbol))
+                self.entries.addTopLevelItem(item := _row(one_line(name), size, url, not size, symbol))
+                if name == contents.named:
+                    self.entries.setCurrentItem(item)
         self._enable()
 
     def _say(self, text: str, tone: str = "muted") -> None:
         self.note.setText(text)
         self.note.set_tone(tone)
 
+    def _above(self) -> str:
+        """By the address, so that there is a way back from a folder that cannot be listed."""
+        try:
+            place = parse(self._typed())
+        except AddressError:
+            return ""
+        return "" if place.is_web or place.path in ("", "/", HOME) else str(place.parent)
+
     def _enable(self) -> None:
-        self.up_button.setEnabled(
-            bool(self._folder and parse(self._folder).path.strip("/") and not self._is_web())
-        )
+        self.up_button.setEnabled(bool(self._above()))
         self.open_button.setEnabled(bool(self._typed()))
         is_whole = self._typed() == self._folder != "" and not self.entries.selectedItems()
         self.open_button.setText("&Open this folder" if is_whole else "&Open")
@@ -144,7 +164,7 @@ class RemoteBrowser(QDialog):
             self._open()
 
     def _go_up(self) -> None:
-        self._list(str(parse(self._folder).parent))
+        self._list(self._above())
 
     def _open(self) -> None:
         # Before the browsing ends, so that the connection is kept and nothing is asked twice.
@@ -158,6 +178,12 @@ def _row(text: str, size: str, url: str, is_folder: bool, symbol: str) -> QTreeW
     item.setData(0, _URL, url)
     item.setData(0, _IS_FOLDER, is_folder)
     return item
+
+
+def _short(url: str) -> str:
+    """As one would type it."""
+    found = re.fullmatch(r"ssh://([^/:]+)(?:/~(?:/|$))?(.*)", url)
+    return f"{found[1]}:{found[2]}" if found else url
 
 
 def _summary(contents: Contents) -> str:

@@ -22,7 +22,10 @@ def sized_list(name: str) -> QTreeWidget:
     tree.setRootIsDecorated(False)
     tree.setUniformRowHeights(True)
     tree.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
-    tree.setStyleSheet("QTreeView { border: 1px solid palette(mid); } QTreeView::item { padding: 4px 6px; }")
+    tree.setStyleSheet(
+        "QTreeView { border: 1px solid palette(mid); } QTreeView:focus { border-color: palette(highlight); }"
+        "QTreeView::item { padding: 4px 6px; }"
+    )
     tree.header().setStretchLastSection(False)
     tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     tree.setColumnWidth(1, 130)
@@ -48,13 +51,14 @@ class MirrorsDialog(QDialog):
         self.total, self.list = Label("Measuring…", bold=True), sized_list("Mirrors")
         note = Label(
             "The logs of remote runs are kept on this computer, to open quickly and without a connection. "
-            "Clearing them leaves the servers untouched. To clear one that is open, close its runs first.",
+            "Clearing them leaves the servers untouched. To clear one that is in use, close its runs first.",
             "muted",
             wrap=True,
         )
         self.clear_button, close = QPushButton(), QPushButton("Close")
         buttons = row(self.clear_button, STRETCH, close)
         self.setLayout(column(self.total, note, self.list, buttons, spacing=8, margins=(16,) * 4))
+        self.clear_button.setAutoDefault(False)
         close.setDefault(True)
         self.resize(520, 340)
         self.list.itemSelectionChanged.connect(self._show_choice)
@@ -66,8 +70,11 @@ class MirrorsDialog(QDialog):
         self._unused = [each.server for each in usage if each.server not in self._in_use]
         self.list.clear()
         for server, size in usage:
-            item = sized_row(server, ("open · " if server in self._in_use else "") + format_bytes(size))
-            item.setDisabled(server in self._in_use)
+            item = sized_row(server, ("in use · " if server in self._in_use else "") + format_bytes(size))
+            if server in self._in_use:  # Disabled, it would be too faint to read.
+                item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+                for place in range(2):
+                    item.setForeground(place, self.palette().placeholderText())
             self.list.addTopLevelItem(item)
         total = format_bytes(sum(each.size_bytes for each in usage))
         self.total.setText(f"{total} in all" if usage else "Nothing is mirrored")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
+from viewer.readers.console.numbers import as_displayed
 from viewer.remote.state import Question
 from viewer.ui.controls import STRETCH, column, row
 from viewer.ui.text import Label, one_line
@@ -22,10 +23,10 @@ class QuestionDialog(QDialog):
         self._is_trust = is_trust = question.kind == "trust"
         self.setWindowTitle("Unknown host" if is_trust else "Log in")
         heading = f"{'Trust' if is_trust else 'Log in to'} {one_line(question.host, 80)}{'?' * is_trust}"
-        lines = question.text[:_LONGEST_TEXT].strip().splitlines()[:_MOST_LINES]
+        lines = as_displayed(question.text[:_LONGEST_TEXT]).strip().splitlines()[:_MOST_LINES]
         self.text = Label("\n".join(lines), wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.prompt = Label(one_line(question.prompt, 300), wrap=True)
+        self.prompt = Label(one_line(as_displayed(question.prompt), 300), wrap=True)
         self.field = QLineEdit()
         self.field.setAccessibleName(self.prompt.text())
         if question.kind == "secret":
