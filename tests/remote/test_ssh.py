@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -152,6 +153,15 @@ def test_links_neither_double_a_run_nor_loop(sshd):
     assert not any(path.is_symlink() for path in places.mirrors_dir().rglob("*"))
 
 
+def test_a_link_that_is_open_outlasts_a_listing_of_its_folder(sshd):
+    write_log(sshd.home / "runs" / "a" / "metrics.jsonl", range(3))
+    (sshd.home / "runs" / "latest").symlink_to("a")
+    read("cluster:runs/latest")
+    runs, problems = read("cluster:runs/latest", "cluster:runs")
+    assert (runs[0].files[0], problems) == ("ssh://cluster/~/runs/latest/metrics.jsonl", [])
+    assert [run.name for run in read("cluster:runs")[0]] == ["a"]
+
+
 def test_links_are_chosen_as_on_a_disk_and_may_be_renamed(sshd):
     runs = sshd.home / "runs"
     write_log(sshd.home / "scratch" / "metrics.jsonl", range(4))
@@ -277,6 +287,15 @@ def test_a_kill_in_mid_transfer_loses_and_doubles_nothing(sshd, monkeypatch):
     read("cluster:run")
     assert sshd.connections == 4
     assert mirrored("ssh://cluster/~/run/metrics.jsonl").read_bytes() == log.read_bytes()
+
+
+def test_cancelling_a_large_download_prints_no_traceback(sshd, caplog):
+    sshd.round_trip = 0.05
+    (sshd.home / "train.log").write_text("step 1 | loss 0.5\n" * 2_000_000)
+    with Follower("cluster:train.log") as library:
+        library.until(lambda: library.progress.bytes_done > 2**20)
+    gc.collect()
+    assert caplog.messages == []
 
 
 def test_two_readers_share_a_mirror_without_doubling(sshd, monkeypatch):

@@ -118,7 +118,7 @@ class Hub:
             try:
                 store = self._store_for(remote.address)
                 await store.connect()
-                remote.mirror = remote.mirror or Mirror(remote.address, store, self._judge)
+                remote.mirror = remote.mirror or Mirror(remote.address, store, self._judge, self._opened)
                 if remote.connection.phase != "retrying" or remote.address.scheme == "ssh":
                     remote.enter("fetching")  # The others show only at a request whether they are back.
                 await remote.mirror.refresh()
@@ -155,6 +155,9 @@ class Hub:
             except Exception as error:  # Whatever a library raises, nobody may be left waiting.
                 self._give_up(remote, f"fetching failed ({type(error).__name__}: {error})", shows_copy=True)
                 return
+
+    def _opened(self) -> list[Address]:
+        return [remote.address for remote in self._remotes]
 
     def _give_up(self, remote: Remote, cause: str, shows_copy: bool) -> None:
         remote.enter("stopped", cause)

@@ -6,7 +6,7 @@ import posixpath
 import re
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,10 +41,13 @@ class _Folder:
 class Mirror:
     """Other threads may look at `fetcher`, copy `problems`, and pop from `changed`."""
 
-    def __init__(self, address: Address, store: Store, judge: Judge) -> None:
+    def __init__(
+        self, address: Address, store: Store, judge: Judge, opened: Callable[[], list[Address]]
+    ) -> None:
+        """`opened` gives every place that is being mirrored, since they share the folders."""
         if not address.is_web and judge.reads_its_folder(places.local_path(address)):
             address = address.parent
-        self.address, self._store, self._judge = address, store, judge
+        self.address, self._store, self._judge, self._opened = address, store, judge, opened
         self.fetcher = Fetcher(address, store, judge)
         self.problems: dict[str, Problem] = {}
         self.changed: set[Path] = set()
@@ -144,8 +147,9 @@ class Mirror:
             folder.resting_until = time.monotonic() + min(len(found) * _REST_PER_ENTRY, _MOST_REST_SECONDS)
             self._release_links(path, found)
             entries = {entry.name: entry for entry in found if self._is_usable(path, entry)}
+            links = {entry.name for entry in found if entry.target} - entries.keys()
             places.make_folder(local)
-            self._remove_others(path, entries)
+            self._remove_others(path, entries, links)
             names = [[e.name for e in entries.values() if e.is_folder == kind] for kind in (True, False)]
             sorting = self._judge.sort(local, names[0], names[1], path == self.address.path)
             subfolders = [posixpath.join(path, name) for name in sorting.folders]
@@ -248,14 +252,22 @@ class Mirror:
             if posixpath.dirname(link) == path and targets.get(link) != target:
                 del self._linked[target]
 
-    def _remove_others(self, path: str, entries: dict[str, Entry]) -> None:
+    def _remove_others(self, path: str, entries: dict[str, Entry], links: set[str]) -> None:
+        """`links` are those that are not followed."""
         with os.scandir(self._local(path)) as found:
             local = [(each.name, each.is_dir(follow_symlinks=False)) for each in found]
         for name, is_folder in local:
             child = posixpath.join(path, name)
-            if child not in self._waiting and (name not in entries or entries[name].is_folder != is_folder):
+            if name in links and (child in self._waiting or self._is_opened(child)):
+                continue
+            if name not in entries or entries[name].is_folder != is_folder:
                 shutil.rmtree(self._local(child)) if is_folder else self._local(child).unlink(missing_ok=True)
                 self._forget(child)
+
+    def _is_opened(self, path: str) -> bool:
+        return any(
+            each.at(path) == self.address.at(path) and _lies_in(each.path, path) for each in self._opened()
+        )
 
     def _forget(self, path: str) -> None:
         self._files.forget(path)

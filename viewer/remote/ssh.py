@@ -66,15 +66,23 @@ class SshStore(Store):
     @contextlib.asynccontextmanager
     async def reading(self, path: str) -> AsyncIterator[Read]:
         with self._session() as client:
-            file = await client.open(_on_server(path), "rb")
+            # AsyncSSH's own parallel reads outlive a cancelled caller, and print their tracebacks.
+            file = await client.open(_on_server(path), "rb", block_size=None)
 
-        async def read(offset: int, count: int) -> bytes:
+        async def read_block(offset: int, count: int) -> bytes:
             data = b""
             with self._session(client):
                 while len(data) < count and (more := await file.read(count - len(data), offset + len(data))):
                     assert isinstance(more, bytes)
                     data += more
             return data
+
+        async def read(offset: int, count: int) -> bytes:
+            size, end = client.limits.max_read_len, offset + count
+            blocks = await together(read_block(at, min(size, end - at)) for at in range(offset, end, size))
+            # What follows a short block was written after it was read, and would leave a gap.
+            last = next((place for place, block in enumerate(blocks) if len(block) < size), len(blocks))
+            return b"".join(blocks[: last + 1])
 
         try:
             yield read
