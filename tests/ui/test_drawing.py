@@ -37,7 +37,9 @@ def on_screen(qtbot):
         return plot_at_rest(chart, qtbot)
 
     yield draw
-    chart.dispose()
+    chart.clear()
+    chart.hide()
+    chart.deleteLater()
 
 
 def in_figure(spec, x_range=None):

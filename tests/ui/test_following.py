@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.ui.driver import CONTROL
+from tests.ui.driver import CONTROL, write_run
 from viewer import open_runs
 
 # Takes as many steps as each line of its input says.
@@ -77,3 +77,13 @@ def test_a_followed_training_ends_up_as_a_cold_open_would_give_it(app, train, tm
     cold = points_of(open_runs(tmp_path))
     app.wait(lambda: points_of(entry.run for entry in app.workspace.entries.values()) == cold)
     app.wait(lambda: app.entry("recorded").progress.state == "finished")
+
+
+def test_a_run_keeps_its_name_and_note_when_its_folder_is_renamed(app, tmp_path):
+    before = write_run(tmp_path / "runs" / "first")
+    app.open(tmp_path / "runs")
+    app.workspace.rename(app.entry("first").run.id, "the good one")
+    app.workspace.annotate(app.entry("the good one").run.id, "keep")
+    after = before.rename(before.with_name("second"))
+    app.wait(lambda: [entry.run.path for entry in app.workspace.entries.values()] == [str(after)])
+    assert (app.names, app.workspace.selected.note) == (["the good one"], "keep")

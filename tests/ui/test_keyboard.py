@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QContextMenuEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
@@ -80,6 +81,12 @@ def test_the_view_zooms_about_the_cursor_and_follows_it(charts):
     before = state.x_range
     charts.press("Right", SHIFT)
     assert state.x_range == pytest.approx([end + (high - low) / 10 for end in before])
+
+
+def test_y_is_zoomed_towards_its_bottom(charts):
+    low, high = charts.grid.cards["loss"].chart.view.y
+    charts.press("Up", CONTROL)
+    assert charts.grid.cards["loss"].chart.view.y == pytest.approx((low, low + 0.7 * (high - low)))
 
 
 def test_the_menu_key_opens_the_current_charts_menu(charts):
@@ -171,3 +178,15 @@ def test_every_control_of_a_dialog_has_a_name_and_a_tab_stop(app, tmp_path, comm
     dialog.reject()
     app.activate()
     assert sorted(set(faults)) == []
+
+
+def test_a_note_is_written_and_kept_by_keyboard(app):
+    app.give(run_of("a", {"loss": [2, 1]}))
+    app.run_list.setFocus()
+    app.press("N")
+    dialog = app.dialog(QDialog)
+    app.wait(dialog.isActiveWindow)
+    app.type("keep")
+    for key in (Qt.Key.Key_Tab, Qt.Key.Key_Return):
+        QTest.keyClick(QApplication.focusWidget(), key)
+    assert app.entry("a").note == "keep"

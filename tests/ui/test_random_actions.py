@@ -23,7 +23,7 @@ ACTIONS, SEED = int(os.environ.get("RANDOM_ACTIONS", "120")), int(os.environ.get
 VALUES = ("1.5", "0.25", "0", "-3", "nan", "inf", "1e30", "")
 TEXTS = ("loss", "lr > 1e-3", "(", "<b>", "gpu", "step 5", "", "", "")
 # These would end the test, or reach outside its folder.
-AVOIDED = ("Quit", "Open", "Save", "Record", "Paste", "Remote")
+AVOIDED = ("Quit", "Open", "Save", "Record", "Paste", "Remote", "Attach")
 
 
 class Monkey:
@@ -56,6 +56,13 @@ class Monkey:
         self.app.press(
             self.random.choice(["Down", "Up", "Space", "Tab", "Escape", "PageDown", "End", "S", "A"])
         )
+
+    def chart_key(self):
+        self.window.tabs.current.setFocus()
+        for key in self.random.choices(
+            ["Left", "Right", "Right", "Up", "Down", "Down", "Return", "Plus"], k=4
+        ):
+            self.app.press(key, self.random.choice([PLAIN, PLAIN, SHIFT, CONTROL]))
 
     def type(self):
         if fields := [field for field in self.window.findChildren(QLineEdit) if field.isVisible()]:
@@ -99,7 +106,7 @@ class Monkey:
 
 def test_random_use_leaves_the_window_working(app, tmp_path):
     monkey = Monkey(app, shutil.copytree(resource("demo"), tmp_path / "runs"))
-    weights = Counter(move=4, click=6, drag=2, wheel=3, key=2, command=4, tab=3, write=2, open=2)
+    weights = Counter(move=4, click=6, drag=2, wheel=3, key=2, chart_key=3, command=4, tab=3, write=2, open=2)
     weights.update(["double_click", "type", "chart", "resize"])
     monkey.write()
     monkey.open()

@@ -25,7 +25,8 @@ def install_style(application: QApplication) -> None:
 
 @cache
 def _style_sheet(theme: Theme) -> str:
-    return style_sheet_of(theme, resource("style.qss").read_text(encoding="utf-8"))
+    tick = resource("tick-dark.svg" if theme.is_dark else "tick-light.svg")
+    return style_sheet_of(theme, resource("style.qss").read_text(encoding="utf-8"), tick)
 
 
 def dress(widget: QWidget, theme: Theme) -> None:

@@ -1,6 +1,7 @@
 """Colours and type, for the window and for figures."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from string import Template
 
 from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
@@ -108,8 +109,10 @@ def palette_of(theme: Theme) -> QPalette:
     return palette
 
 
-def style_sheet_of(theme: Theme, template: str) -> str:
+def style_sheet_of(theme: Theme, template: str, tick: Path) -> str:
     """`template` names the theme's colours as `$accent`."""
     return Template(template).substitute(
-        asdict(theme), disabled=blend(theme.muted, theme.surface, 0.6).name()
+        asdict(theme),
+        disabled=blend(theme.muted, theme.surface, 0.6).name(),
+        tick=tick.as_posix().replace('"', '\\"'),
     )

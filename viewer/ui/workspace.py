@@ -18,6 +18,7 @@ from viewer.ui.lineup import Lineup
 from viewer.ui.theme import Theme
 
 _AGEING_MILLISECONDS = 20_000
+_TELLING_POINTS = 32
 
 
 class Workspace(QObject):
@@ -78,10 +79,12 @@ class Workspace(QObject):
         if list(runs) == [entry.run for entry in self.entries.values()]:
             return
         former_ids: dict[str, str] = {}
+        vanished = []
         for run_id in self.entries.keys() - {run.id for run in runs}:
             gone = self.entries.pop(run_id)
             former_ids |= dict.fromkeys(gone.run.files, run_id)
             self.absent[run_id] = replace(gone.looks, visible=gone.is_ticked or run_id in self._closing)
+            vanished += [] if run_id in self._closing else [gone]
             self._closing.discard(run_id)
         arrivals = []
         # Runs without curves draw no line, so they do not use up the most distinct colours.
@@ -105,6 +108,7 @@ class Workspace(QObject):
                 entry.sightings.note(run)
                 entry.age(self._is_paused)
         self.entries = {run.id: self.entries[run.id] for run in runs}
+        self._follow_renames([gone for gone in vanished if gone.run.id in self.absent])
         self._announce()
         if self.selected is None or (arrivals and not self._chosen_by_user):
             candidates = arrivals or list(self.entries.values())
@@ -125,6 +129,21 @@ class Workspace(QObject):
         if former == self._selected_id:
             self._selected_id = run.id
         return former in former_ids.values()
+
+    def _follow_renames(self, vanished: Sequence[Entry]) -> None:
+        """A renamed folder shares no path with what it was. Its run is known by how its curves begin."""
+        if not vanished:
+            return
+        heirs = {
+            _beginning(e.run): e
+            for e in self.entries.values()
+            if e.run.series and not (e.given_name or e.note)
+        }
+        for gone in vanished:
+            if heir := heirs.pop(_beginning(gone.run), None):
+                heir.wear(self.absent.pop(gone.run.id))
+                if gone.run.id == self._selected_id:
+                    self._selected_id = heir.run.id
 
     def set_paused(self, paused: bool) -> None:
         """While files are not followed, their silence says nothing."""
@@ -221,3 +240,7 @@ class Workspace(QObject):
         self.colour_key, self.filter_complaint = self.lineup.dress(list(self.entries.values()), self.flipped)
         self.highlight(self.highlighted_id)
         self.changed.emit()
+
+
+def _beginning(run: Run) -> frozenset[tuple[str, bytes]]:
+    return frozenset((name, series.values[:_TELLING_POINTS].tobytes()) for name, series in run.series.items())

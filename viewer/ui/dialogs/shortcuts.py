@@ -24,6 +24,7 @@ _CHART_KEYS = (
     ("Move the cursor", "←  →"),
     ("… by one point", "Ctrl+←  →"),
     ("Pan", "Shift+←  →"),
+    ("Zoom along y", "Ctrl+↑  ↓"),
     ("Maximise", "Enter"),
     ("The chart's menu", "Menu"),
 )

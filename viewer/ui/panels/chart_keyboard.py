@@ -8,6 +8,7 @@ from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from viewer.charts.cursor import stepped
+from viewer.charts.scales import zoomed
 
 if TYPE_CHECKING:
     from viewer.ui.panels.card import Card
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
 # Shares of the view.
 _CURSOR_STRIDE, _PAN_STRIDE = 0.01, 0.1
+_ZOOM_STEP = 0.7
 _BY_TAB = (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
 
 
@@ -68,7 +70,9 @@ class ChartKeyboard(QObject):
         if key not in used or (card := self._take_up()) is None:
             return False
         direction = -1 if key in (_Key.Key_Left, _Key.Key_Up) else 1
-        if key in (_Key.Key_Up, _Key.Key_Down):
+        if key in (_Key.Key_Up, _Key.Key_Down) and _Modifier.ControlModifier in modifiers:
+            self._zoom_y(card, _ZOOM_STEP**-direction)
+        elif key in (_Key.Key_Up, _Key.Key_Down):
             self._go(direction * had_one)
         elif key in (_Key.Key_Return, _Key.Key_Enter):
             card.toggle_maximised()
@@ -110,6 +114,10 @@ class ChartKeyboard(QObject):
             self._pan(card, x - (high if x > high else low) + direction * (high - low) * _PAN_STRIDE)
         self._grid.pointing.put_cursor(card, x)
         self._announce()
+
+    def _zoom_y(self, card: "Card", factor: float) -> None:
+        """About the bottom, since it is a spike or a loss's start that flattens the rest."""
+        self._state.set_y_range(card.key, zoomed(card.chart.view.y, factor, 0))
 
     def _pan(self, card: "Card", distance: float) -> None:
         low, high = card.chart.view.x

@@ -44,6 +44,7 @@ class ProblemsPanel(QWidget):
         self.adjust_button = quiet_button(
             "Pick the file's step, or give a pattern", text="Adjust how it is read…"
         )
+        self._buttons_for_problems = self.adjust_button, copy, clear
         self.adjust_button.clicked.connect(self._adjust)
         self.list.itemActivated.connect(self._adjust)
         close = quiet_button("Hide the problems", "close")
@@ -62,6 +63,7 @@ class ProblemsPanel(QWidget):
         clear.clicked.connect(self.dismiss_requested)
         close.clicked.connect(self.hide_requested)
         appearance.changed.connect(self._fill)
+        self._fill()
 
     def sizeHint(self) -> QSize:
         return QSize(400, 130)
@@ -76,7 +78,8 @@ class ProblemsPanel(QWidget):
         self._count.setText(
             f"the first {_MOST_ROWS:,} of {total:,}" if total > _MOST_ROWS else f"{total or 'none'}"
         )
-        self.adjust_button.setEnabled(bool(total))
+        for button in self._buttons_for_problems:
+            button.setVisible(bool(total))
         self.list.clear()
         for problem in self.problems[:_MOST_ROWS]:
             folder, name = os.path.split(problem.path)

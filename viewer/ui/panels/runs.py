@@ -10,6 +10,8 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QInputDialog,
     QMenu,
+    QPlainTextEdit,
+    QPushButton,
     QSizePolicy,
     QTreeView,
     QWidget,
@@ -47,9 +49,7 @@ class RunList(QTreeView):
         self.setSelectionMode(QTreeView.SelectionMode.ExtendedSelection)
         self.setEditTriggers(QTreeView.EditTrigger.DoubleClicked)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Maximum)
-        self.setStyleSheet(
-            "QTreeView::item { padding: 4px 0; } QLineEdit { padding: 0 2px; border-radius: 3px; }"
-        )
+        self.setStyleSheet("QTreeView::item { padding: 4px 0; }")
         self.header().setStretchLastSection(False)
         self.header().setSectionsMovable(False)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
@@ -229,6 +229,10 @@ class RunList(QTreeView):
             dialog.setWindowTitle("Note")
             dialog.setLabelText("Kept in the workspace, never in the run's folder:")
             dialog.setTextValue(entry.note)
+            if editor := dialog.findChild(QPlainTextEdit):
+                editor.setTabChangesFocus(True)
+            for button in dialog.findChildren(QPushButton):
+                button.setAutoDefault(False)  # Or Tab and Enter would throw the note away.
             dialog.textValueSelected.connect(partial(self._workspace.annotate, entry.run.id))
             dialog.open()
 

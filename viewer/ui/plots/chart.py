@@ -1,4 +1,4 @@
-"""One chart: axes around the curves. The window shows it, and a figure paints it."""
+"""One chart: axes around the curves."""
 
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, QTimer
@@ -79,12 +79,6 @@ class Chart(pg.GraphicsView):
         self.curves.show_lines((), ())
         self.history.show_history(None)
         self.pointer.show_cursor(None, ())
-
-    def dispose(self) -> None:
-        """For a chart with no parent."""
-        self.clear()
-        self.hide()
-        self.deleteLater()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
