@@ -292,9 +292,13 @@ def test_a_kill_in_mid_transfer_loses_and_doubles_nothing(sshd, monkeypatch):
 def test_cancelling_a_large_download_prints_no_traceback(sshd, caplog):
     sshd.round_trip = 0.05
     (sshd.home / "train.log").write_text("step 1 | loss 0.5\n" * 2_000_000)
-    with Follower("cluster:train.log") as library:
-        library.until(lambda: library.progress.bytes_done > 2**20)
-    gc.collect()
+
+    def leave_midway():
+        with Follower("cluster:train.log") as library:
+            library.until(lambda: library.progress.bytes_done > 2**20)
+
+    leave_midway()
+    gc.collect()  # A task reports its failure when it is freed.
     assert caplog.messages == []
 
 

@@ -82,12 +82,14 @@ def test_browsing_by_keyboard_from_a_wrong_address_to_a_typed_file(sshd, app):
     QTest.keyClick(browser.field, Qt.Key.Key_Return)
     app.wait(lambda: browser.note.text() == "Cannot be listed: no such file or folder")
     assert browser.note.textInteractionFlags() & Qt.TextInteractionFlag.TextSelectableByMouse
-    browser.up_button.click()
+    browser.up_button.setFocus()
+    QTest.keyClick(browser.up_button, Qt.Key.Key_Return)
     app.wait(lambda: rows(browser.entries) == ["run-9", "run-10"])
 
     def border():
         return browser.entries.grab().toImage().pixelColor(0, 50)
 
+    browser.field.setFocus()
     at_rest = border()
     QTest.keyClick(browser.field, Qt.Key.Key_Down)
     assert (browser.focusWidget(), browser.entries.currentItem().text(0)) == (browser.entries, "run-9")

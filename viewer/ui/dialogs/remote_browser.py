@@ -87,6 +87,8 @@ class RemoteBrowser(QDialog):
         tree = next((each for each in (self.places, self.entries) if each is focus), None)
         if is_enter and tree and (item := tree.currentItem()):
             self._enter(item)
+        elif is_enter and isinstance(focus, QPushButton):
+            focus.click()
         elif is_enter and focus is self.field and self._typed() != self._folder and not self._is_web():
             self._list(self._typed())
         elif event.key() == Qt.Key.Key_Down and focus is self.field:

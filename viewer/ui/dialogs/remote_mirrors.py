@@ -58,7 +58,6 @@ class MirrorsDialog(QDialog):
         self.clear_button, close = QPushButton(), QPushButton("Close")
         buttons = row(self.clear_button, STRETCH, close)
         self.setLayout(column(self.total, note, self.list, buttons, spacing=8, margins=(16,) * 4))
-        self.clear_button.setAutoDefault(False)
         close.setDefault(True)
         self.resize(520, 340)
         self.list.itemSelectionChanged.connect(self._show_choice)
