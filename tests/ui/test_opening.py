@@ -212,3 +212,9 @@ def test_an_unpacked_archive_goes_with_the_window(app, tmp_path):
     assert list(cache.rglob("trainer_state.json"))
     app.window.close()
     assert not list(cache.rglob("trainer_state.json"))
+
+
+def test_a_malformed_url_is_reported_and_not_remembered(app):
+    app.open("ssh://bad host/runs")
+    assert len(app.window.opener.problems) == 1
+    assert app.window.settings.recent == []

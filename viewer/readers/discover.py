@@ -11,7 +11,7 @@ from viewer.readers.diagnose import cause_of
 from viewer.readers.producers.mlflow_layout import VALUE_FOLDERS, is_run_folder
 
 # Tooling, not output: searching these would only cost time.
-_SKIPPED_FOLDERS = {
+SKIPPED_FOLDERS = {
     ".git",
     ".hg",
     ".svn",
@@ -22,7 +22,7 @@ _SKIPPED_FOLDERS = {
     "node_modules",
     "site-packages",
 }
-_ENVIRONMENT_MARKERS = {"pyvenv.cfg", "conda-meta"}
+ENVIRONMENT_MARKERS = {"pyvenv.cfg", "conda-meta"}
 # Weights, media and code are never opened in a search. Named directly, any file is judged by its content.
 _WEIGHTS = "safetensors|pt|pth|ckpt|onnx|h5|hdf5|keras|gguf|pkl|pickle|joblib|distcp|pb|model|msgpack"
 _DATA = "npy|npz|parquet|arrow|tfrecords?|mdb|nii|dcm|mat|xml|db-wal|db-shm|db-journal|lock"
@@ -34,7 +34,7 @@ ARCHIVE_NAME = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 
 # More files of one kind than this in one folder may be a data set's labels.
 CROWD_SIZE = 200
-_LOG_NAME = re.compile(
+LOG_NAME = re.compile(
     r"tfevents|\.(log|out|err|wandb)$|(?<![a-z])(logs?|metrics|results?|history|progress|slurm|loss)(?![a-z])",
     re.IGNORECASE,
 )
@@ -68,7 +68,7 @@ def walk(root: Path) -> Iterator[Listing]:
         except OSError as error:
             listing.problems.append(Problem(str(listing.folder), "error", cause_of(error)))
             entries = []
-        if listing.folder != root and any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
+        if listing.folder != root and any(entry.name in ENVIRONMENT_MARKERS for entry in entries):
             continue
         folders = _sort_entries(entries, listing)
         pending += [Path(entry.path) for entry in reversed(folders) if not entry.is_symlink()]
@@ -85,7 +85,7 @@ def list_folder(folder: Path) -> tuple[Listing, list[Path]]:
 
 def would_enter(folder: Path, root: Path) -> bool:
     """Whether a walk from `root` searches this folder under this name."""
-    if any(os.path.lexists(folder / name) for name in _ENVIRONMENT_MARKERS) or _leads_above(folder, root):
+    if any(os.path.lexists(folder / name) for name in ENVIRONMENT_MARKERS) or _leads_above(folder, root):
         return False
     return not (folder.is_symlink() and folder.resolve().is_relative_to(root.resolve()))
 
@@ -117,7 +117,7 @@ def _sort_entries(entries: list[os.DirEntry[str]], listing: Listing) -> list[os.
             listing.passed_over.append(name)
     names = []
     for alike in kinds.values():
-        crowd = {name for name in alike if not _LOG_NAME.search(name)} if len(alike) > CROWD_SIZE else set()
+        crowd = {name for name in alike if not LOG_NAME.search(name)} if len(alike) > CROWD_SIZE else set()
         if len(crowd) > CROWD_SIZE:
             listing.crowds.append(sorted(crowd))
             names += [name for name in alike if name not in crowd]
@@ -125,7 +125,7 @@ def _sort_entries(entries: list[os.DirEntry[str]], listing: Listing) -> list[os.
             names += alike
     listing.candidates = [listing.folder / name for name in sorted(names, key=natural_order)]
     listing.passed_over.sort()
-    skipped = _SKIPPED_FOLDERS
+    skipped = SKIPPED_FOLDERS
     if "meta.yaml" in names and is_run_folder(listing.folder):  # One reader takes the whole MLflow run.
         skipped = skipped | VALUE_FOLDERS
     return sorted((f for f in folders if f.name not in skipped), key=lambda f: natural_order(f.name))

@@ -1,4 +1,4 @@
-"""The start of a file: all that a format may look at to recognise it."""
+"""The start and the end of a file: all that a format may look at to recognise it."""
 
 import re
 from functools import cached_property
@@ -42,6 +42,15 @@ class Sample:
         if self.is_blank or _is_binary(decode_file(self.head[:4096])[:1024]):
             return ""
         return unwrap_pipes(decode_file(self.head))
+
+    @cached_property
+    def last_lines(self) -> str:
+        """The end of a long text, where the file can be reached."""
+        if self.is_whole or self.is_packed:
+            return ""
+        with self.path.open("rb") as file:
+            file.seek(max(self.size - SAMPLE_BYTES, 0))
+            return file.read(SAMPLE_BYTES).decode(errors="replace").partition("\n")[2]
 
     @cached_property
     def size(self) -> int:

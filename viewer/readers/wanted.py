@@ -12,7 +12,7 @@ from viewer.readers.producers.mlflow_layout import VALUE_FOLDERS
 from viewer.readers.recognise import is_recognised
 from viewer.readers.rules import RuleBook
 from viewer.readers.sample import LONG_SAMPLE_BYTES, Sample
-from viewer.readers.transcript.outputs import _LOG_NAME as _OUTPUT_NAME
+from viewer.readers.transcript.outputs import OUTPUT_NAME
 from viewer.remote.judge import HEAD_BYTES, Sorting
 
 # A search may look into these, since that costs nothing on a disk.
@@ -45,7 +45,7 @@ class LogJudge:
         self._value_folders: set[Path] = set()
 
     def sort(self, local: Path, folders: list[str], files: list[str], is_root: bool) -> Sorting:
-        if not is_root and not discover._ENVIRONMENT_MARKERS.isdisjoint([*folders, *files]):
+        if not is_root and not discover.ENVIRONMENT_MARKERS.isdisjoint([*folders, *files]):
             return Sorting()
         if local in self._value_folders:
             self._value_folders.update(local / name for name in folders)
@@ -58,20 +58,20 @@ class LogJudge:
         for name in files:
             if _CERTAIN.search(name) or _DATABASE.fullmatch(name):
                 certain.append(name)
-            elif _PRIVATE_FILE.fullmatch(name) and not _OUTPUT_NAME.fullmatch(name):
+            elif _PRIVATE_FILE.fullmatch(name) and not OUTPUT_NAME.fullmatch(name):
                 private.append(name)
             elif not _is_never_fetched(name):
                 kinds.setdefault(name.rpartition(".")[2] if "." in name else "", []).append(name)
         possible, crowds = [], []
         for alike in kinds.values():
-            crowd = {name for name in alike if not discover._LOG_NAME.search(name)}
+            crowd = {name for name in alike if not discover.LOG_NAME.search(name)}
             crowd = crowd if len(crowd) > discover.CROWD_SIZE else set()
             possible += [name for name in alike if name not in crowd]
             crowds += [sorted(crowd)] if crowd else []
         return Sorting(list(filter(self.enters, folders)), certain, possible, crowds, private)
 
     def enters(self, name: str) -> bool:
-        return name not in discover._SKIPPED_FOLDERS and not _PRIVATE_FOLDER.fullmatch(name)
+        return name not in discover.SKIPPED_FOLDERS and not _PRIVATE_FOLDER.fullmatch(name)
 
     def reads_its_folder(self, local: Path) -> bool:
         return local.name == "meta.yaml" and bool(_MLFLOW_RUN.fullmatch(local.parent.name))
@@ -89,12 +89,12 @@ class LogJudge:
                 local = local.with_suffix("") if local.suffix.lower() == ".gz" else local
             sample = _Head(local, chosen, rule, head)
             if not head.strip(b"\0"):  # A log that was emptied while open has zeros only at first.
-                return bool(_OUTPUT_NAME.fullmatch(local.name))
+                return bool(OUTPUT_NAME.fullmatch(local.name))
             # Output is wanted with or without curves, and a named text may yet be given a rule.
-            if (sample.text and (chosen or _OUTPUT_NAME.fullmatch(local.name))) or is_recognised(sample):
+            if (sample.text and (chosen or OUTPUT_NAME.fullmatch(local.name))) or is_recognised(sample):
                 return True
         except Exception:  # The readers will say what is wrong with it.
-            return bool(chosen or discover._LOG_NAME.search(local.name))
+            return bool(chosen or discover.LOG_NAME.search(local.name))
         return None if sample.wants_more and may_go_on else False
 
 

@@ -98,6 +98,14 @@ def urls_in(pasted: str) -> list[str]:
     return urls
 
 
+def is_malformed(text: str) -> bool:
+    """Whether it starts as a URL does, but cannot be one."""
+    try:
+        return is_url(text) and not parse(text)
+    except AddressError:
+        return True
+
+
 def parse(url: str) -> Address:
     if not (found := _URL.fullmatch(url)):
         raise AddressError("this is no URL")

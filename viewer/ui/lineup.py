@@ -46,7 +46,8 @@ class Lineup:
             entry.matches = test is None or test(entry.run, entry.name, flipped)
         unknown = test.unknown_in([entry.run for entry in entries]) if test and entries else []
         if test and entries and not (unknown or any(entry.matches for entry in entries)):
-            return "No run passes. A plain word must be in the name; compare fields with =, <, > or ~."
+            hint = " A plain word must be in the name; compare fields with =, <, > or ~."
+            return "No run passes." + hint * (not test.subjects)
         return f"No run has “{unknown[0]}”" if unknown else ""
 
     def _colour(self, entries: Sequence[Entry], flipped: Set[str]) -> list[tuple[Colour, str]]:

@@ -15,7 +15,7 @@ from viewer.model.run import Run
 from viewer.model.workspace_file import Document
 from viewer.readers import messages
 from viewer.readers.link import Snapshot
-from viewer.remote.address import is_url, public
+from viewer.remote.address import is_malformed, is_url, public
 from viewer.remote.state import Connection
 from viewer.ui.drops import local_paths, remote_urls
 from viewer.ui.loader import Loader
@@ -70,7 +70,7 @@ class Opener(QObject):
         self._open(absolute, attach_to)
         if not is_url(absolute[0]):
             self._settings.last_folder = os.path.dirname(absolute[0])
-        self.note_recent(list(map(source_of, absolute)))
+        self.note_recent([source_of(path) for path in absolute if not is_malformed(path)])
 
     def open_demo(self) -> None:
         self._open([str(resource("demo"))])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.console_logs import contents, drained, read_text
 from tests.logs import metadata, read, write_json
 from tests.tables import points
+from viewer import open_runs
 from viewer.readers.decode import ContentError
 from viewer.readers.formats.console import ConsoleReader
 from viewer.readers.formats.kaggle_log import KaggleLogReader
@@ -197,3 +198,12 @@ def test_underscores_may_group_thousands(tmp_path):
 def test_lines_that_ranks_printed_end_to_end_are_each_read(tmp_path):
     run = read_text(tmp_path, "step 2 loss 1.5\nstep 3 loss 1.1step 3 loss 1.2\n\nstep 4 loss 1.0\n")
     assert points(run) == {"loss": [(2, 1.5), (3, 1.1), (3, 1.2), (4, 1)]}
+
+
+def test_a_search_finds_a_text_file_whose_training_begins_far_in(tmp_path):
+    chatter = "fetching another shard of the data\n" * 6000
+    training = "".join(f"step {step} | loss {1 / step:.4f}\n" for step in range(1, 21))
+    (tmp_path / "train.txt").write_text(chatter + training)
+    (tmp_path / "notes.txt").write_text(chatter)
+    (run,) = open_runs(tmp_path)
+    assert (Path(run.files[0]).name, len(run.series["loss"])) == ("train.txt", 20)

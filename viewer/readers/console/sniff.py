@@ -42,7 +42,11 @@ def may_be_a_log(sample: Sample) -> bool:
         is_named_so or (sample.size < _DATA_SET_BYTES and _PREAMBLE.search(sample.text))
     ):
         return True
-    return bool(_MEASURE_LIKE.search(sample.text)) and shows_a_training(curves_in(sample.text))
+    return _has_training(sample.text) or (sample.size < _DATA_SET_BYTES and _has_training(sample.last_lines))
+
+
+def _has_training(text: str) -> bool:
+    return bool(_MEASURE_LIKE.search(text)) and shows_a_training(curves_in(text))
 
 
 def curves_in(text: str) -> Curves | None:

@@ -19,7 +19,7 @@ from viewer.readers.sample import Sample
 from viewer.readers.transcript.messages import PRINTED_FORMATS, Kind, Output, RunFiles
 from viewer.readers.wire.wandb_frames import MAGIC
 
-_LOG_NAME = re.compile(
+OUTPUT_NAME = re.compile(
     r"(.*\.(log|out|err|stdout|stderr|[oe]\d+)([._-]?\d[\d._-]*|\.txt|\.rank\d+)?"
     r"|(.*[._-])?(logs?|stdout|stderr|output)\d*(\.txt)?)(\.gz)?",
     re.IGNORECASE,
@@ -118,7 +118,7 @@ class Files:
             try:
                 is_output = (run.is_printed or name == "output.log") and self.printed_format(path)
             except (OSError, ContentError):  # Showing it will say what is wrong.
-                return "text" if _LOG_NAME.fullmatch(name) or len(run.files) == 1 else None
+                return "text" if OUTPUT_NAME.fullmatch(name) or len(run.files) == 1 else None
             if not is_output:
                 self._kinds[path] = None
         return self._kind(path)
@@ -147,7 +147,7 @@ class Files:
     def _log_names(self, folder: Path) -> list[str]:
         try:
             with os.scandir(self._location(folder)) as entries:
-                named = (each for each in entries if _LOG_NAME.fullmatch(each.name))
+                named = (each for each in entries if OUTPUT_NAME.fullmatch(each.name))
                 return [each.name for each in named if each.is_file() and not _NOT_OUTPUT.match(each.name)]
         except OSError:
             return []
@@ -176,7 +176,7 @@ def _printed_format(sample: Sample) -> type[Reader] | None:
 
 
 def _may_be_output(path: Path, start: bytes) -> bool:
-    if start.startswith(MAGIC) or _LOG_NAME.fullmatch(path.name):
+    if start.startswith(MAGIC) or OUTPUT_NAME.fullmatch(path.name):
         return True
     return _printed_format(Sample(path, False, start=start)) is not None
 
