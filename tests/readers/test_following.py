@@ -351,3 +351,13 @@ def test_a_link_to_the_latest_log_neither_loses_nor_doubles_a_run(tmp_path, cloc
     link.unlink()
     link.symlink_to(write(tmp_path / "run2.csv", "step,loss\n1,9\n2,8\n3,7\n"))
     assert sorted(run.last_step for run in caught_up(library, clock)) == [2, 3]
+
+
+def test_a_folder_that_is_renamed_during_the_first_search_leaves_no_error(tmp_path, clock):
+    write_json(tmp_path / "run" / "tmp-checkpoint-3" / "trainer_state.json", trainer_state())
+    library = Library(following=True)
+    library.open(tmp_path / "run")
+    library.work()
+    (tmp_path / "run" / "tmp-checkpoint-3").rename(tmp_path / "run" / "checkpoint-3")
+    expect_cold(library, clock, tmp_path / "run")
+    assert len(library.runs()) == 1

@@ -82,8 +82,9 @@ class Roster:
         grown = self._grown_runs() if hurried and started < self._regroup_at else None
         self._is_provisional = grown is not None
         if grown is None:
+            cpu_before = time.thread_time()
             self._group()
-            self._regroup_at = started + (time.monotonic() - started) * _REST_PER_GROUPING
+            self._regroup_at = started + (time.thread_time() - cpu_before) * _REST_PER_GROUPING
             self._assembled = {key: known for key, known in self._assembled.items() if key in self._groups}
         changed = shelf.changed_folders | {folder.parent for folder in shelf.changed_folders}
         shelf.changed_folders.clear()

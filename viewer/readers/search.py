@@ -47,7 +47,7 @@ class Search:
                 return
             self.problems += [Problem(str(self.root), "warning", text) for text in self.unpacked.warnings]
         for listing in walk(below or (self.unpacked.folder if self.unpacked else self.root)):
-            if not (below and listing.problems and not listing.folder.exists()):
+            if not self._has_left(listing):
                 yield self._completed(listing)
 
     def list_again(self, folder: Path) -> tuple[Listing, list[Path]] | None:
@@ -70,6 +70,11 @@ class Search:
         message = f"no runs were found in this {'archive' if self.is_archive else 'folder'}"
         hint = f"; to look inside {self._archive_seen}, open it by itself" if self._archive_seen else ""
         return Problem(str(self.root), "error", message + hint)
+
+    def _has_left(self, listing: Listing) -> bool:
+        """A running training renames and deletes its checkpoints, also between two steps of a search."""
+        is_missing = any(problem.message == cause_of(FileNotFoundError()) for problem in listing.problems)
+        return is_missing and listing.folder != self.root and os.path.exists(self.root)
 
     def _completed(self, listing: Listing) -> Listing:
         for crowd in listing.crowds:
