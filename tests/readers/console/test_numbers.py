@@ -69,3 +69,9 @@ def test_colours_go_and_backspaces_erase():
 def test_long_text_is_split_as_a_whole():
     skeletons, numbers = split_numbers("".join(f"step {step}\n" for step in range(20_000)))
     assert (skeletons, numbers.tolist()) == ([f"step {SLOT}".encode()] * 20_000, list(range(20_000)))
+
+
+@given(st.lists(st.sampled_from(["1.2.3", "1e999", "7", "0.25", "-3e-2", "4.e2", "10.0.0.1"]), max_size=60))
+def test_odd_words_leave_the_numbers_around_them_in_place(words):
+    expected = [float(word) if word.count(".") < 2 else float("nan") for word in words]
+    assert repr(split_numbers(" ".join(words) + "\n")[1].tolist()) == repr(expected)

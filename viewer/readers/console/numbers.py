@@ -30,6 +30,7 @@ _COUNTING_WORDS = [int.from_bytes(word) for word in (b"e", b"s", b"ep", b"it")]
 _COUNTING = np.array(_COUNTING_ENDINGS + _COUNTING_WORDS)[:, None]
 _LONGEST_DIGITS_IN_A_NAME = 12
 _MOST_LEADING_ZEROS = 12
+_MOST_ODD_WORDS = 12
 
 
 def as_displayed(text: str) -> str:
@@ -99,17 +100,29 @@ def _numbers(data: _Bytes, digit: _Mask, inside: _Mask, first: _Mask) -> Floats:
         if leading.any():
             kept, leading = kept ^ leading, _before(leading) & is_padding
     marked = data * kept.view(np.uint8) + (_before(inside) > inside).view(np.uint8) * np.uint8(ord(","))
-    words = marked.tobytes().translate(None, b"\0")
-    with contextlib.suppress(orjson.JSONDecodeError):
-        return floats_from(orjson.loads(b"[%s]" % words[:-1]))
+    return _parsed(marked.tobytes().translate(None, b"\0"))
+
+
+def _parsed(words: bytes) -> Floats:
+    """Each word ends in a comma. A hash or a version is no JSON, and must not slow the words around it."""
     numbers: list[float] = []
-    parsed = map(float, words.split(b",")[:-1])
-    while True:
-        try:
-            numbers.extend(parsed)
-            return floats_from(numbers)
-        except ValueError:  # A version or an address, such as 1.2.3.
-            numbers.append(math.nan)
+    with contextlib.suppress(orjson.JSONDecodeError):
+        for _attempt in range(_MOST_ODD_WORDS):
+            try:
+                return floats_from(numbers + orjson.loads(b"[%s]" % words[:-1]))
+            except orjson.JSONDecodeError as error:
+                start = words.rfind(b",", 0, max(error.pos - 1, 0)) + 1
+                numbers += orjson.loads(b"[%s]" % words[: max(start - 1, 0)])
+                odd, _, words = words[start:].partition(b",")
+                numbers.append(_as_float(odd))
+    return floats_from(numbers + list(map(_as_float, words.split(b",")[:-1])))
+
+
+def _as_float(word: bytes) -> float:
+    try:
+        return float(word)
+    except ValueError:  # A version or an address, such as 1.2.3.
+        return math.nan
 
 
 def _number_mask(data: _Bytes, digit: _Mask) -> _Mask:
