@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
@@ -54,26 +55,50 @@ def _spans(sketched: Sequence[tuple[Line, Sketch]], columns: int, view: Viewport
     image.fill(Qt.GlobalColor.transparent)
     centres, segments = np.arange(0.5, columns, dtype=np.float64), Segments()
     with QPainter(image) as painter:
-        for line, sketch in sorted(sketched, key=lambda each: each[1].trend is None):
-            top, bottom = view.down(sketch.high), view.down(sketch.low)
-            # Each span reaches its neighbour, or a steep line would fall apart.
-            np.minimum(top[1:], bottom[:-1], out=top[1:])
-            np.maximum(bottom[1:], top[:-1], out=bottom[1:])
-            x = centres[sketch.first_column : sketch.first_column + len(top)]
-            painter.setPen(
-                QPen(QColor(line.colour) if sketch.trend is None else faint(line.colour, theme), 0)
-            )
-            segments.draw(painter, x, top - 0.5, x, bottom + 0.5)
+        for is_faint in (True, False):
+            chosen = [each for each in sketched if (each[1].trend is not None) == is_faint]
+            for colour, sketches in _by_colour(chosen).items():
+                x = np.concatenate([centres[s.first_column :][: len(s.low)] for s in sketches])
+                top = view.down(np.concatenate([s.high for s in sketches]))
+                bottom = view.down(np.concatenate([s.low for s in sketches]))
+                # Each span reaches its neighbour, or a steep line would fall apart.
+                follows = _follows([len(s.low) for s in sketches])
+                np.minimum(top[1:], bottom[:-1], out=top[1:], where=follows)
+                np.maximum(bottom[1:], top[:-1], out=bottom[1:], where=follows)
+                painter.setPen(QPen(faint(colour, theme) if is_faint else QColor(colour), 0))
+                segments.draw(painter, x, top - 0.5, x, bottom + 0.5)
     return image
 
 
 def _trends(painter: QPainter, sketched: Sequence[tuple[Line, Sketch]], columns: int, view: Viewport) -> None:
     centres, segments = np.arange(0.5, columns, dtype=np.float64) * (view.width / columns), Segments()
-    for line, sketch in sketched:
-        if sketch.trend is not None and math.isfinite(sketch.trend.sum()):
+    for colour, sketches in _by_colour(sketched).items():
+        trends = [
+            (centres[s.first_column :][: len(s.low)], s.trend)
+            for s in sketches
+            if s.trend is not None and math.isfinite(s.trend.sum())
+        ]
+        if trends:
             # A smooth line loses nothing with every other point.
-            kept = np.append(np.arange(0, len(sketch.trend) - 1, 2), len(sketch.trend) - 1)
-            x, y = centres[sketch.first_column + kept], view.down(sketch.trend[kept])
-            painter.setPen(QPen(QColor(line.colour), 0))
+            x = np.concatenate([piece for at, _ in trends for piece in (at[:-1:2], at[-1:])])
+            y = view.down(np.concatenate([piece for _, of in trends for piece in (of[:-1:2], of[-1:])]))
+            starts = np.flatnonzero(_follows([len(at) // 2 + 1 for at, _ in trends]))
+            x0, y0, x1, y1 = x[starts], y[starts], x[starts + 1], y[starts + 1]
+            painter.setPen(QPen(QColor(colour), 0))
             for offset in (-0.5, 0.5) if len(sketched) <= _MOST_BOLD_LINES else (0.0,):
-                segments.draw(painter, x[:-1], y[:-1] + offset, x[1:], y[1:] + offset)
+                segments.draw(painter, x0, y0 + offset, x1, y1 + offset)
+
+
+def _by_colour(sketched: Sequence[tuple[Line, Sketch]]) -> dict[str, list[Sketch]]:
+    """Many runs share few colours, and a call costs more than its lines."""
+    groups: dict[str, list[Sketch]] = {}
+    for line, sketch in sketched:
+        groups.setdefault(line.colour, []).append(sketch)
+    return groups
+
+
+def _follows(lengths: Sequence[int]) -> NDArray[np.bool_]:
+    """Of lines laid end to end: for each point but the first, whether the one before is of its line."""
+    follows = np.ones(sum(lengths), np.bool_)
+    follows[np.cumsum(lengths) - 1] = False
+    return follows[:-1]
