@@ -15,7 +15,7 @@ from viewer.analysis.fields import NAME, is_diverged
 from viewer.analysis.values import Value, natural_key, value_text
 from viewer.model.identity import Censor
 from viewer.model.run import Run
-from viewer.model.units import format_number
+from viewer.model.units import format_number, inert
 
 Verdict = Literal["better", "worse", ""]
 NAME_COLUMN = Column(NAME)
@@ -256,11 +256,3 @@ def as_csv(table: Table, rows: Sequence[Row] | None = None, delimiter: str = ","
     lines = zip(*([heading, *values] for heading, values in columns), strict=True)
     csv.writer(text, delimiter=delimiter).writerows(map(inert, line) for line in lines)
     return text.getvalue()
-
-
-def inert(value: Value | None) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, str):
-        is_formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
-        return "'" + value if is_formula else value
-    return "" if value is None else repr(value).removesuffix(".0")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from viewer.analysis.settings import Settings, common_name, separating, settings_of
-from viewer.analysis.values import Value, value_text
+from viewer.analysis.values import value_text
 from viewer.model.run import Run
-from viewer.model.units import format_number
+from viewer.model.units import format_in_name
 
 _MOST_SETTINGS = 4
 _ABBREVIATIONS = {"batch_size": "bs", "weight_decay": "wd"}
@@ -114,7 +114,7 @@ def _labelled(stem: str, family: list[Run], serials: list[str]) -> list[str]:
 def _captions(name: str, short: str, settings: list[Settings]) -> list[str]:
     values = [each.config.get(name) for each in settings]
     distinct = {value for value in values if value is not None}
-    texts = {value: _brief(value) for value in distinct}
+    texts = {value: format_in_name(value) for value in distinct}
     if len(set(texts.values())) < len(distinct):
         texts = {value: value_text(value) for value in distinct}
     is_self_evident = short in _SELF_EVIDENT and all(
@@ -123,7 +123,3 @@ def _captions(name: str, short: str, settings: list[Settings]) -> list[str]:
     )
     lead = "" if is_self_evident else f"{short}="
     return ["" if value is None else lead + texts[value] for value in values]
-
-
-def _brief(value: Value) -> str:
-    return format_number(value, 3).replace(",", "") if isinstance(value, float) else str(value)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from viewer.capture.kernel_files import valid_text
 from viewer.model.machine import Disk
 
 _PATIENCE_S = 0.5
@@ -89,7 +90,7 @@ class _Probe:
 
     def __init__(self, path: str) -> None:
         # Listed with no sizes until it answers; None once it turns out to be no disk.
-        self.disk: Disk | None = Disk(_printable(path))
+        self.disk: Disk | None = Disk(valid_text(path))
         self.done = threading.Event()
         threading.Thread(target=self._measure, args=(path,), name="disk probe", daemon=True).start()
 
@@ -98,7 +99,7 @@ class _Probe:
             usage = shutil.disk_usage(path)
             # Containers mount single files too, such as /etc/hosts.
             is_disk = usage.total > 0 and os.path.isdir(path)
-            self.disk = Disk(_printable(path), usage.total, usage.used) if is_disk else None
+            self.disk = Disk(valid_text(path), usage.total, usage.used) if is_disk else None
         except OSError:
             self.disk = None
         finally:
@@ -116,8 +117,3 @@ def _holds_data(mount: Mount) -> bool:
 def _volume(mount: Mount) -> str:
     # A bare word such as "none" or "s3fs" names the driver, which unrelated mounts share.
     return mount.device if "/" in mount.device else mount.path
-
-
-def _printable(path: str) -> str:
-    """A path need not be valid UTF-8, but JSON must be."""
-    return os.fsencode(path).decode(errors="replace")

@@ -35,3 +35,8 @@ def cpus_in(path: Path) -> list[int]:
     """From a list such as `0-3,8`."""
     spans = re.findall(r"(\d+)(?:-(\d+))?", text_of(path))
     return [cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1)]
+
+
+def valid_text(text: str) -> str:
+    """A path or an argument need not be valid UTF-8, but JSON must be."""
+    return os.fsencode(text).decode(errors="replace")

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from viewer.capture.kernel_files import valid_text
+
 # The only variables that are recorded, since the rest of an environment holds keys and tokens.
 RECORDED_VARIABLES = (
     "CUDA_VISIBLE_DEVICES",
@@ -29,13 +31,13 @@ _COMMIT = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
 def header_of(command: Sequence[str], interval: float) -> dict[str, Any]:
     header: dict[str, Any] = {"started": time.time(), "interval": interval}
     if command:
-        header["command"] = list(map(_printable, command))
+        header["command"] = list(map(valid_text, command))
         try:
             folder = Path.cwd()
-            header |= {"folder": _printable(str(folder)), "git": git_state(folder)}
+            header |= {"folder": valid_text(str(folder)), "git": git_state(folder)}
         except OSError:  # The folder was deleted, or one above it is forbidden.
             pass
-    variables = {name: _printable(os.environ[name]) for name in RECORDED_VARIABLES if name in os.environ}
+    variables = {name: valid_text(os.environ[name]) for name in RECORDED_VARIABLES if name in os.environ}
     return header | {"environment": variables}
 
 
@@ -61,8 +63,3 @@ def _text(path: Path) -> str:
         return path.read_text(encoding="utf-8", errors="replace").strip() if path.is_file() else ""
     except OSError:
         return ""
-
-
-def _printable(text: str) -> str:
-    """An argument need not be valid UTF-8, but JSON must be."""
-    return os.fsencode(text).decode(errors="replace")

@@ -6,10 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from viewer.charts.scales import Range
 from viewer.charts.spec import ChartSpec, fitted_x_ranges, missing_count, missing_notes
 from viewer.model.buffer import Floats
+from viewer.model.units import inert
 
 # With more runs, markers would hide the lines.
 _MOST_MARKED_UNASKED = 50
@@ -27,7 +29,7 @@ class Panel:
     x_label: str = ""
     y_label: str = ""
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         """A figure cannot be zoomed out, so it counts only the missing points in its range."""
         of_all = missing_notes(self.spec.lines)
@@ -153,7 +155,7 @@ def as_csv(figure: Figure) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     x_axis = figure.panels[0].spec.x_axis
-    x_name = "elapsed_seconds" if x_axis.tick_style == "duration" else _inert(x_axis.name)
+    x_name = "elapsed_seconds" if x_axis.tick_style == "duration" else inert(plain(x_axis.name))
     more = ["low", "high", "runs"] if any(panel.spec.summary for panel in figure.panels) else []
     writer.writerow(["run", "metric", x_name, "value", *more])
     for panel in figure.panels:
@@ -167,7 +169,7 @@ def as_csv(figure: Figure) -> bytes:
             ]
             for whole in (cells[0], *cells[4:]):
                 whole[:] = [int(x) if isinstance(x, float) and x.is_integer() else x for x in whole]
-            run, name = _inert(label), _inert(name)
+            run, name = inert(plain(label)), inert(plain(name))
             writer.writerows((run, name, *row) for row in zip(*cells, strict=True))
     return text.getvalue().encode()
 
@@ -179,9 +181,3 @@ def _columns(spec: ChartSpec) -> Iterator[tuple[str, str, tuple[Floats | None, .
     if history := spec.history:
         for row, number in enumerate(history.numbers):
             yield f"Thread {number}", spec.title, history.samples(row)
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    text = plain(text)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -11,6 +11,8 @@ Range = tuple[float, float]
 ScaleChoice = Literal["auto", "linear", "log"]
 
 # Far enough from the largest double for a span and its padding to stay finite.
+# What one key press leaves of a range.
+KEY_ZOOM = 0.7
 _LARGEST = 1e306
 _SAMPLES = 8000
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -89,3 +90,22 @@ def format_setting(name: str, value: Any) -> str:
 
 def count_of(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """As in "a, b, c and 4 more"."""
+    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def format_in_name(value: object) -> str:
+    """A setting as part of a run's name."""
+    return format_number(value, 3).replace(",", "") if isinstance(value, float) else str(value)
+
+
+def inert(value: object) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, str):
+        is_formula = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
+        return "'" + value if is_formula else value
+    return "" if value is None else repr(value).removesuffix(".0")

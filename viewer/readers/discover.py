@@ -102,7 +102,7 @@ def is_never_a_log(name: str) -> bool:
 def _sort_entries(entries: list[os.DirEntry[str]], listing: Listing) -> list[os.DirEntry[str]]:
     """File the entries in the listing, and return the folders to search."""
     folders = []
-    kinds: dict[str, list[str]] = {}
+    files = []
     for entry in entries:
         name = entry.name
         try:
@@ -112,23 +112,32 @@ def _sort_entries(entries: list[os.DirEntry[str]], listing: Listing) -> list[os.
         if is_folder:
             folders.append(entry)
         elif is_file and not is_never_a_log(name):  # Opening a pipe or a device could block for ever.
-            kinds.setdefault(name.rpartition(".")[2] if "." in name else "", []).append(name)
+            files.append(name)
         else:
             listing.passed_over.append(name)
-    names = []
-    for alike in kinds.values():
-        crowd = {name for name in alike if not LOG_NAME.search(name)} if len(alike) > CROWD_SIZE else set()
-        if len(crowd) > CROWD_SIZE:
-            listing.crowds.append(sorted(crowd))
-            names += [name for name in alike if name not in crowd]
-        else:
-            names += alike
+    names, listing.crowds = split_off_crowds(files)
     listing.candidates = [listing.folder / name for name in sorted(names, key=natural_order)]
     listing.passed_over.sort()
     skipped = SKIPPED_FOLDERS
     if "meta.yaml" in names and is_run_folder(listing.folder):  # One reader takes the whole MLflow run.
         skipped = skipped | VALUE_FOLDERS
     return sorted((f for f in folders if f.name not in skipped), key=lambda f: natural_order(f.name))
+
+
+def split_off_crowds(files: list[str]) -> tuple[list[str], list[list[str]]]:
+    """The names to try one by one, and each kind of which there are so many that a few decide."""
+    kinds: dict[str, list[str]] = {}
+    for name in files:
+        kinds.setdefault(name.rpartition(".")[2] if "." in name else "", []).append(name)
+    names, crowds = [], []
+    for alike in kinds.values():
+        crowd = {name for name in alike if not LOG_NAME.search(name)} if len(alike) > CROWD_SIZE else set()
+        if len(crowd) > CROWD_SIZE:
+            crowds.append(sorted(crowd))
+            names += [name for name in alike if name not in crowd]
+        else:
+            names += alike
+    return names, crowds
 
 
 def natural_order(name: str) -> list[tuple[str, float]]:

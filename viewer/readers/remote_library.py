@@ -16,7 +16,7 @@ from viewer.readers.diagnose import without_floods
 from viewer.readers.library import Library
 from viewer.readers.messages import Progress
 from viewer.remote import places
-from viewer.remote.address import Address, AddressError, is_url, parse, public
+from viewer.remote.address import Address, AddressError, host_of, is_url, parse, public
 from viewer.remote.state import Connection, Contents, Question
 
 if TYPE_CHECKING:
@@ -263,9 +263,7 @@ def _with_urls(run: Run, mirrors: Path) -> Run:
         run,
         id=shown(run.id),
         # A run is named after its folder, and the home folder's own name says nothing.
-        name=re.sub(r"^~(?=/|$)", url.split("/")[2].rpartition("@")[2], run.name)
-        if is_url(url)
-        else run.name,
+        name=re.sub(r"^~(?=/|$)", host_of(url), run.name) if is_url(url) else run.name,
         path=url,
         files=tuple(map(shown, run.files)),
         skipped=tuple(map(shown, run.skipped)),

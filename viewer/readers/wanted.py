@@ -54,20 +54,15 @@ class LogJudge:
             _MLFLOW_RUN.fullmatch(local.name) or {"metrics", "tags"} <= set(folders)
         ):
             self._value_folders.update(local / name for name in VALUE_FOLDERS)
-        certain, private, kinds = [], [], dict[str, list[str]]()
+        certain, private, others = [], [], []
         for name in files:
             if _CERTAIN.search(name) or _DATABASE.fullmatch(name):
                 certain.append(name)
             elif _PRIVATE_FILE.fullmatch(name) and not OUTPUT_NAME.fullmatch(name):
                 private.append(name)
             elif not _is_never_fetched(name):
-                kinds.setdefault(name.rpartition(".")[2] if "." in name else "", []).append(name)
-        possible, crowds = [], []
-        for alike in kinds.values():
-            crowd = {name for name in alike if not discover.LOG_NAME.search(name)}
-            crowd = crowd if len(crowd) > discover.CROWD_SIZE else set()
-            possible += [name for name in alike if name not in crowd]
-            crowds += [sorted(crowd)] if crowd else []
+                others.append(name)
+        possible, crowds = discover.split_off_crowds(others)
         return Sorting(list(filter(self.enters, folders)), certain, possible, crowds, private)
 
     def enters(self, name: str) -> bool:

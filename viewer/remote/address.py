@@ -158,3 +158,8 @@ def public(url: str) -> str:
         return str(parse(url))
     except AddressError:
         return re.sub(r"(?<=://).*@", "", url.partition("?")[0], count=1, flags=re.DOTALL)
+
+
+def host_of(url: str) -> str:
+    """With its port, and without the user."""
+    return url.split("/")[2].rpartition("@")[2]

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
+from viewer.charts.scales import KEY_ZOOM
 from viewer.locations import write_atomically
 from viewer.ui.dialogs.files import choose_folder, choose_to_open, choose_to_save
 from viewer.ui.dialogs.shortcuts import ShortcutSheet
@@ -20,8 +21,6 @@ from viewer.ui.text import menu_text
 
 if TYPE_CHECKING:
     from viewer.ui.window import MainWindow
-
-_ZOOM_STEP = 0.7
 
 
 class Commands(QObject):
@@ -56,8 +55,8 @@ class Commands(QObject):
         self.new_chart = add("&New Chart…", ["Ctrl+N"], self.edit_chart)
         self.reveal = self._switch("Reveal &Secrets", "", False, self._reveal)
         self.find = add("&Filter Metrics", ["/", "Ctrl+F"], window.focus_filter)
-        self.zoom_in = add("Zoom &In", ["+", "="], lambda: window.front_grid.zoom(_ZOOM_STEP))
-        self.zoom_out = add("Zoom &Out", ["-"], lambda: window.front_grid.zoom(1 / _ZOOM_STEP))
+        self.zoom_in = add("Zoom &In", ["+", "="], lambda: window.front_grid.zoom(KEY_ZOOM))
+        self.zoom_out = add("Zoom &Out", ["-"], lambda: window.front_grid.zoom(1 / KEY_ZOOM))
         self.reset_zoom = add("&Reset Zoom", ["0"], lambda: window.front_grid.state.reset_view())
         self.back = add("&Back to All Charts", ["Esc"], window.leave_detour)
         self.tabs = [

@@ -1,8 +1,9 @@
 """Small controls in the window's style."""
 
-from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent, QPalette
+from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
+    QApplication,
     QBoxLayout,
     QComboBox,
     QHBoxLayout,
@@ -20,6 +21,7 @@ from viewer.ui.theme import SMALL_PIXELS, font
 # In `row` and `column`: room that takes up the slack.
 STRETCH = None
 Item = QWidget | QLayout | int | None
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
 def row(*items: Item, spacing: int = 6, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:
@@ -97,3 +99,21 @@ class Chooser(QComboBox):
             paint_icon(
                 painter, arrow, "chevron-down", self.palette().color(QPalette.ColorRole.PlaceholderText)
             )
+
+
+class ListSteering(QObject):
+    """The arrow and page keys move through a list while its search field keeps the focus."""
+
+    def __init__(self, field: QLineEdit, matches: QWidget) -> None:
+        super().__init__(field)
+        self._matches = matches
+        field.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.KeyPress
+            and event.key() in _LIST_KEYS
+        ):
+            return QApplication.sendEvent(self._matches, event)
+        return False

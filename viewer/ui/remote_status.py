@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QToolButton
 
+from viewer.remote.address import host_of
 from viewer.remote.state import Connection
 from viewer.ui.icons import icon, tinted_icon
 from viewer.ui.text import menu_text, one_line, tooltip
@@ -40,8 +41,8 @@ class ConnectionButton(QToolButton):
         if not connections:
             return
         worst = min(connections, key=lambda each: _WORST_FIRST.index(each.phase))
-        servers = {_server_of(each) for each in connections if each.phase == worst.phase}
-        name = one_line(_server_of(worst), 40) if len(servers) == 1 else f"{len(servers)} servers"
+        servers = {host_of(each.url) for each in connections if each.phase == worst.phase}
+        name = one_line(host_of(worst.url), 40) if len(servers) == 1 else f"{len(servers)} servers"
         self.setText(" " + menu_text(state := _in_words(worst, name)))
         self.setAccessibleDescription(f"{state}: {worst.cause}" if worst.cause else state)
         self.setIcon(tinted_icon("lan-disconnect", warning) if worst.cause else icon("lan-connect"))
@@ -52,10 +53,6 @@ class ConnectionButton(QToolButton):
         )
         if any(each.retry_at for each in connections):
             self._countdown.start()
-
-
-def _server_of(connection: Connection) -> str:
-    return connection.url.split("/")[2].rpartition("@")[2]
 
 
 def _in_words(connection: Connection, name: str) -> str:

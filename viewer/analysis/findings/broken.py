@@ -8,10 +8,10 @@ import numpy as np
 
 from viewer.analysis.findings.finding import Finding
 from viewer.analysis.findings.robust import median, stretches
-from viewer.analysis.findings.subject import Subject, is_gradient_norm, label_of, listed
+from viewer.analysis.findings.subject import Subject, is_gradient_norm, label_of
 from viewer.model.buffer import Indices
 from viewer.model.roles import metric_key
-from viewer.model.units import count_of, format_number
+from viewer.model.units import count_of, format_number, listed
 
 _COUNTER = re.compile(
     r"(^|_)(inf_nan|nan_inf|nans?|non_?finite)_(count|iterations|steps|batches)$|num_nans?$"

@@ -7,10 +7,10 @@ import numpy as np
 
 from viewer.analysis.findings.finding import Finding
 from viewer.analysis.findings.robust import MEDIAN_ERROR, median, noise
-from viewer.analysis.findings.subject import Subject, change, listed
+from viewer.analysis.findings.subject import Subject, change
 from viewer.model.evidence import Cause
 from viewer.model.series import Series
-from viewer.model.units import count_of, format_number
+from viewer.model.units import count_of, format_number, listed
 
 _MOST_TOLD_APART = 3
 _SEAM_POINTS = 5

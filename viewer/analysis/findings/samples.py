@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.analysis.findings.finding import Finding, Kind
-from viewer.analysis.findings.subject import Subject, listed
+from viewer.analysis.findings.subject import Subject
 from viewer.model.buffer import Floats
 from viewer.model.series import Points
-from viewer.model.units import format_duration
+from viewer.model.units import format_duration, listed
 
 GPU_READING = re.compile(r"(?:(.+)/)?gpu\.(\d{1,6})\.(percent|throttle_mask|mhz|memory_bytes|memory_percent)")
 _FEWEST_SAMPLES = 8

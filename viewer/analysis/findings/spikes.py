@@ -13,9 +13,9 @@ import numpy as np
 
 from viewer.analysis.findings.finding import Finding
 from viewer.analysis.findings.robust import median, quantile, row_medians, running_median, stretches
-from viewer.analysis.findings.subject import Curve, Subject, change, label_of, listed
+from viewer.analysis.findings.subject import Curve, Subject, change, label_of
 from viewer.model.buffer import Floats
-from viewer.model.units import format_number
+from viewer.model.units import format_number, listed
 
 _FEWEST_POINTS = 12
 # How far above its level a spike must go, as a share of that level.

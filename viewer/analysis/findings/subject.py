@@ -1,7 +1,7 @@
 """A run as the rules see it: which curves matter, and how to speak of them."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -160,12 +160,6 @@ def _has_word(name: str, pattern: re.Pattern[str]) -> bool:
 def label_of(name: str) -> str:
     """How a title begins."""
     return "Loss" if metric_key(name) == "loss" else "Gradient" if is_gradient_norm(name) else name
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    """As in "a, b, c and 4 more"."""
-    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def change(before: float, after: float) -> str:

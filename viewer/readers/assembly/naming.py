@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from viewer.model.run import Run
 from viewer.model.secrets import masked_setting
-from viewer.model.units import format_number
+from viewer.model.units import format_in_name
 from viewer.readers.part import Part
 
 # Names that every project uses, and that say nothing about one run.
@@ -149,7 +148,7 @@ def _differing_settings(same: list[Run]) -> list[str]:
     columns = {}
     for key in same[0].config:
         if not _INCIDENTAL_SETTING.search(key) and all(key in run.config for run in same):
-            values = [_brief(masked_setting(key, run.config[key])) for run in same]
+            values = [format_in_name(masked_setting(key, run.config[key])) for run in same]
             if len(set(values)) > 1 and max(map(len, values)) <= _MAX_VALUE_LENGTH:
                 columns[key] = values
     labels = [""] * len(same)
@@ -169,7 +168,3 @@ def _differing_settings(same: list[Run]) -> list[str]:
         if len(set(labels)) == len(same):
             return labels
     return [""] * len(same)
-
-
-def _brief(value: Any) -> str:
-    return format_number(value, 3).replace(",", "") if isinstance(value, float) else str(value)

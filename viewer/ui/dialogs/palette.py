@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QDialog, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
-from viewer.ui.controls import column, search_field
+from viewer.ui.controls import ListSteering, column, search_field
 from viewer.ui.text import one_line
 
 _MOST_ROWS = 200
-_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
 class Choice(NamedTuple):
@@ -54,20 +53,11 @@ class Palette(QDialog):
         self._list.setColumnWidth(1, 120)
         self.setLayout(column(self.field, self._list, spacing=8, margins=(10, 10, 10, 10)))
         self.resize(560, 420)
-        self.field.installEventFilter(self)
+        ListSteering(self.field, self._list)
         self.field.textChanged.connect(self._search)
         self.field.returnPressed.connect(self._act)
         self._list.clicked.connect(self._act)
         self._search("")
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if (
-            isinstance(event, QKeyEvent)
-            and event.type() == QEvent.Type.KeyPress
-            and event.key() in _LIST_KEYS
-        ):
-            return QApplication.sendEvent(self._list, event)
-        return False
 
     def _search(self, text: str) -> None:
         wanted, words = text.casefold().strip(), text.casefold().split()

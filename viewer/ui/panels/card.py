@@ -135,8 +135,9 @@ class Card(QFrame):
     def set_current(self, current: bool, ringed: bool) -> None:
         """Tab stops only at the current chart's buttons, or it would take dozens of presses to get past."""
         policy = Qt.FocusPolicy.TabFocus if current else Qt.FocusPolicy.NoFocus
-        for button in self.buttons if self._menu_button.focusPolicy() != policy else ():
-            button.setFocusPolicy(policy)
+        if self._menu_button.focusPolicy() != policy:
+            for button in self.buttons:
+                button.setFocusPolicy(policy)
         if ringed != self.is_ringed:
             self.is_ringed = ringed
             self.update()

@@ -8,7 +8,7 @@ from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from viewer.charts.cursor import stepped
-from viewer.charts.scales import zoomed
+from viewer.charts.scales import KEY_ZOOM, zoomed
 
 if TYPE_CHECKING:
     from viewer.ui.panels.card import Card
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
 # Shares of the view.
 _CURSOR_STRIDE, _PAN_STRIDE = 0.01, 0.1
-_ZOOM_STEP = 0.7
 _BY_TAB = (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
 
 
@@ -71,7 +70,7 @@ class ChartKeyboard(QObject):
             return False
         direction = -1 if key in (_Key.Key_Left, _Key.Key_Up) else 1
         if key in (_Key.Key_Up, _Key.Key_Down) and _Modifier.ControlModifier in modifiers:
-            self._zoom_y(card, _ZOOM_STEP**-direction)
+            self._zoom_y(card, KEY_ZOOM**-direction)
         elif key in (_Key.Key_Up, _Key.Key_Down):
             self._go(direction * had_one)
         elif key in (_Key.Key_Return, _Key.Key_Enter):

@@ -118,7 +118,8 @@ class RunList(QTreeView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._fit_columns()
+        if event.size().width() != event.oldSize().width():
+            self._fit_columns()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if self.chosen_ids():
@@ -190,8 +191,10 @@ class RunList(QTreeView):
         self._show_selection()
 
     def _show_badges(self) -> None:
-        self.setColumnHidden(BADGE, not any(map(troubles, self._workspace.entries.values())))
-        self._fit_columns()
+        hidden = not any(map(troubles, self._workspace.entries.values()))
+        if hidden != self.isColumnHidden(BADGE):
+            self.setColumnHidden(BADGE, hidden)
+            self._fit_columns()
 
     def _select_row(self, current: QModelIndex) -> None:
         if current.isValid():

@@ -16,7 +16,9 @@ from viewer.ui.text import ElidedLabel, Label, one_line, tooltip
 from viewer.ui.theme import SMALL_PIXELS
 from viewer.ui.workspace import Workspace
 
-_FINDINGS_SHARE = 0.34
+_LEAST_FINDINGS_SHARE, _MOST_FINDINGS_SHARE = 0.1, 0.34
+# The rest is kept for the headings and the details.
+_SHARE_OF_BOTH = 0.76
 _LEAST_LIST_SHARE, _MOST_LIST_SHARE = 0.15, 0.8
 _INSET = (4, 0, 4, 0)
 
@@ -62,7 +64,8 @@ class Sidebar(QWidget):
         """These are limits. A short list takes only what it needs."""
         share = self._settings.run_list_share
         self.run_list.setMaximumHeight(round(self.height() * share))
-        self.findings.setMaximumHeight(round(self.height() * max(min(_FINDINGS_SHARE, 0.76 - share), 0.1)))
+        left = min(max(_SHARE_OF_BOTH - share, _LEAST_FINDINGS_SHARE), _MOST_FINDINGS_SHARE)
+        self.findings.setMaximumHeight(round(self.height() * left))
 
     def _refresh(self) -> None:
         entries, selected = self._workspace.entries.values(), self._workspace.selected

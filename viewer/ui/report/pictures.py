@@ -14,14 +14,14 @@ from viewer.charts.system import SystemCharts
 from viewer.charts.x_axis import TIME
 from viewer.model.identity import Censor
 from viewer.model.machine import Machine
-from viewer.model.units import count_of
+from viewer.model.units import count_of, listed
 from viewer.ui.export.charts import ChartsDrawing
 from viewer.ui.export.hardware import HardwareDrawing
 from viewer.ui.export.legend import Legend
 from viewer.ui.export.output import USUAL_POINTS, Canvas, Drawing, svg_text, tall_enough
 from viewer.ui.export.page import Page
 from viewer.ui.report.markup import Markup, tag
-from viewer.ui.report.tables import Member, Part, listed
+from viewer.ui.report.tables import NAMED_OF_MANY, Member, Part
 from viewer.ui.theme import Theme
 
 # In CSS pixels, as the page shows them at its full width.
@@ -77,7 +77,7 @@ class Pictures:
         for (first, machine), *others in list(alike.values())[:_MOST_MACHINES]:
             drawing = HardwareDrawing(machine, first.name, self._censor.identifying, title="")
             names = [member.name for member, _ in others]
-            shared = tag("p.remark", f"The same hardware: {listed(names)}.") if names else None
+            shared = tag("p.remark", f"The same hardware: {listed(names, NAMED_OF_MANY)}.") if names else None
             body.append(tag("figure.machine", tag("h3", first.label()), shared, self._svg(drawing, _WIDE)))
         watched = [member for member in members if member.run.system]
         body += [piece for member in watched[:_MOST_WATCHED] for piece in self._readings(member)]

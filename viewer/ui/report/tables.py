@@ -12,12 +12,12 @@ from viewer.analysis.table import Cell, Row, Table
 from viewer.analysis.values import Value, value_text
 from viewer.model.identity import Censor
 from viewer.model.run import Run
-from viewer.model.units import count_of
+from viewer.model.units import count_of, listed
 from viewer.ui.report.markup import Markup, tag
 
 # With more runs, the diff lists each value and who has it.
 _MOST_COLUMNS = 6
-_MOST_NAMED = 8
+NAMED_OF_MANY = 7
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def findings_list(members: Sequence[Member], censor: Censor) -> Part:
     quiet = [member for member in members if not member.findings]
     for words, has_data in (("Nothing was found in", True), ("There were no curves to check in", False)):
         if names := [each.name for each in quiet if bool(each.run.series or each.run.system) == has_data]:
-            body.append(tag("p.remark", f"{words} {listed(names)}."))
+            body.append(tag("p.remark", f"{words} {listed(names, NAMED_OF_MANY)}."))
     return Part("Findings", "", body)
 
 
@@ -159,15 +159,9 @@ def _lists(sections: Sequence[Section], members: Sequence[Member]) -> Markup:
                     "tr." + "more" * bool(number),
                     tag("td", "" if number else row.label),
                     tag("td", text),
-                    tag("td.absent", listed(who)),
+                    tag("td.absent", listed(who, NAMED_OF_MANY)),
                 )
                 for number, (text, who) in enumerate(holders.items())
             ]
     head = tag("thead", tag("tr", tag("th"), tag("th", "Value", style="width:28%"), tag("th", "Runs")))
     return tag("table.settings", head, tag("tbody", rows))
-
-
-def listed(names: Sequence[str]) -> str:
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1:,} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

@@ -8,10 +8,9 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QApplication
 
 from viewer.analysis.diff import Row, Section, diff_of
-from viewer.analysis.table import inert
 from viewer.analysis.values import value_text
 from viewer.charts.spec import ShownRun
-from viewer.model.units import count_of
+from viewer.model.units import count_of, inert
 from viewer.ui.appearance import Appearance
 from viewer.ui.controls import STRETCH, quiet_button, row, search_field
 from viewer.ui.panels.compare.grid import HEAD, HEADING_HEIGHT, PADDING, ROW_HEIGHT, Grid

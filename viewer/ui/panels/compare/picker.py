@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QApplication, QFrame, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QWidget
 
-from viewer.ui.controls import STRETCH, column, quiet_button, row, search_field
+from viewer.ui.controls import STRETCH, ListSteering, column, quiet_button, row, search_field
 from viewer.ui.text import Label, one_line
 from viewer.ui.theme import SMALL_PIXELS, Theme, font
 
 _KEY = Qt.ItemDataRole.UserRole
 _MOST_IN_SECTION = 300
-_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
 class Choice(NamedTuple):
@@ -54,7 +52,7 @@ class Picker(QFrame):
             f"QListView::item:selected {{ background: {theme.selected}; color: {theme.text}; }}"
             f"QListView::item:disabled {{ background: none; color: {theme.muted}; }}"
         )
-        self.search.installEventFilter(self)
+        ListSteering(self.search, self.list)
         self.search.textChanged.connect(self._fill)
         self.search.returnPressed.connect(self._pick_current)
         self.list.itemClicked.connect(self._pick)
@@ -72,15 +70,6 @@ class Picker(QFrame):
         )
         self.show()
         self.search.setFocus()
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if (
-            isinstance(event, QKeyEvent)
-            and event.type() == QEvent.Type.KeyPress
-            and event.key() in _LIST_KEYS
-        ):
-            return QApplication.sendEvent(self.list, event)
-        return False
 
     def _fill(self) -> None:
         words = self.search.text().casefold().split()
